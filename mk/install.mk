@@ -1,0 +1,17 @@
+# make install [PREFIX=/usr/local] [DESTDIR=]
+
+PREFIX ?= /usr/local
+INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+
+.PHONY: install
+install: all
+	install -D -m 755 $(BUILD)/algal -t "$(INSTALL_ROOT)/bin"
+	install -D -m 644 kernel/algal.h -t "$(INSTALL_ROOT)/include"
+	install -D -m 644 $(BUILD)/libalgal.a -t "$(INSTALL_ROOT)/lib"
+	install -m 644 $(BUILD)/libalgal.so "$(INSTALL_ROOT)/lib/libalgal.so.$(VERSION)"
+	ln -sf libalgal.so.$(VERSION) "$(INSTALL_ROOT)/lib/$(SONAME)"
+	ln -sf $(SONAME) "$(INSTALL_ROOT)/lib/libalgal.so"
+	install -d "$(INSTALL_ROOT)/lib/pkgconfig" "$(INSTALL_ROOT)/share/algal"
+	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(KERNEL_LIBS)|' mk/algal.pc.in \
+	    >"$(INSTALL_ROOT)/lib/pkgconfig/algal.pc"
+	tar -c --exclude=.algal schemas examples | tar -x --no-same-owner -C "$(INSTALL_ROOT)/share/algal"

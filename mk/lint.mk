@@ -1,0 +1,8 @@
+# make lint; scripts/lint does the work, and asks here how the sources are compiled.
+
+.PHONY: lint lint-flags
+lint:
+	@scripts/lint
+
+lint-flags: $(GENERATED)
+	@echo $(SOURCE_FLAGS)
