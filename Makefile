@@ -75,7 +75,7 @@ $(BUILD)/gen/commands.def: $(BUILD)/commands.stamp
 $(BUILD)/commands.stamp: FORCE
 	$(call remember,$(COMMANDS))
 
-$(BUILD)/compile.stamp: FORCE | compiler
+$(BUILD)/compile.stamp: FORCE | toolchain
 	$(call remember,$(filter-out ccache,$(COMPILE)))
 
 # The list of objects is here so that removing a source file also links again.

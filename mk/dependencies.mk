@@ -1,8 +1,16 @@
-# What must be on the machine before a target can run.
+# What must be on the machine before a target can run. A plain `make` or `make install` only names the packages that
+# are missing; the targets that a newcomer or CI starts with install them.
 
-.PHONY: compiler node-packages bench-packages
-compiler:
-	@scripts/require gcc $(CC)
+TESTING := $(filter test unit e2e bench,$(MAKECMDGOALS))
+PACKAGE_USES := $(if $(TESTING)$(filter demo lint,$(MAKECMDGOALS)),--install) build $(if $(TESTING),test) \
+    $(filter lint,$(MAKECMDGOALS))
+
+.PHONY: toolchain node node-packages bench-packages
+toolchain:
+	@export CC='$(filter-out ccache,$(CC))'; scripts/require gcc && scripts/require packages $(PACKAGE_USES)
+
+node:
+	@scripts/require node
 
 node-packages:
 	@scripts/require npm .

@@ -1,7 +1,7 @@
 # make lint; scripts/lint does the work, and asks here how the sources are compiled.
 
 .PHONY: lint lint-flags
-lint:
+lint: toolchain
 	@scripts/lint
 
 lint-flags: $(GENERATED)

@@ -8,7 +8,7 @@ TEST_ENV = ALGAL='$(abspath $(BUILD)/algal)' ALGAL_SANITIZE='$(SANITIZE)'
 test: $(BUILD)/unit-tests e2e-programs node-packages
 	@$(TEST_ENV) node scripts/test.mjs --unit --e2e $(T)
 
-unit: $(BUILD)/unit-tests
+unit: $(BUILD)/unit-tests node
 	@$(TEST_ENV) node scripts/test.mjs --unit $(T)
 
 e2e: e2e-programs node-packages
