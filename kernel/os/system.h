@@ -1,0 +1,29 @@
+/* Time, chance and waiting: what differs from run to run, and so must never reach a receipt. */
+#pragma once
+
+#include "kernel/base/error.h"
+
+#include <pthread.h>
+
+/* Holds a mutex to the end of the enclosing block. */
+#define SCOPED_LOCK(mutex) [[gnu::cleanup(os_unlock), maybe_unused]] pthread_mutex_t *const scoped_lock = os_lock(mutex)
+
+pthread_mutex_t *os_lock(pthread_mutex_t *mutex);
+void os_unlock(pthread_mutex_t *const *mutex);
+
+/* A deadline is a reading of os_monotonic_ms. */
+constexpr int64_t OS_NO_DEADLINE = INT64_MAX;
+
+int64_t os_monotonic_ms(void);
+/* Milliseconds since the Unix epoch. */
+int64_t os_wall_ms(void);
+
+/* ALGAL_NO_TIMEOUT gives OS_NO_DEADLINE. */
+int64_t os_deadline_in(int64_t timeout_ms);
+/* The time left, as the timeout argument of poll. */
+int os_poll_timeout(int64_t deadline);
+/* Sleeps until the deadline. Returns false if it was cancelled first. */
+bool os_sleep_until(int64_t deadline, const algal_cancel *cancel);
+
+/* `count` unpredictable bytes, at most 256, as lower-case hex. */
+algal_str os_random_hex(algal_arena *arena, size_t count);
