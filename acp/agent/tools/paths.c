@@ -43,7 +43,7 @@ static const char *within(const char *folder, const char *path)
     size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
     if (strncmp(folder, path, len) != 0 || (path[len] != '/' && path[len] != '\0'))
         return nullptr;
-    return path[len] == '/' ? path + len + 1 : "";
+    return path[len] == '/' ? path + len + 1 : path + len;
 }
 
 algal_status path_confine(confined_path *out, algal_arena *arena, str_list folders, algal_str given, algal_error *err)
@@ -109,6 +109,12 @@ algal_status path_read(algal_str *out, algal_arena *arena, const confined_path *
     if ((size_t)status.st_size > limit)
         return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "%s is larger than %zu MiB", path->label, limit >> 20);
     return fd_read_all(out, arena, file, limit, err);
+}
+
+algal_status path_open_folder(int *out, algal_arena *arena, const confined_path *path, algal_error *err)
+{
+    *out = open_parent(arena, &(confined_path){.real = path_join(arena, path->real, ".")}, false);
+    return *out < 0 ? FAIL_ERRNO(err, "cannot list %s", path->label) : ALGAL_OK;
 }
 
 algal_status path_make_parents(algal_arena *arena, const confined_path *path, algal_error *err)

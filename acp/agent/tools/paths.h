@@ -10,7 +10,7 @@ typedef struct confined_path {
     const char *real;   /* absolute, with no link in it; it need not exist */
     const char *editor; /* the same file under its folder's name as the editor gave it, which may pass through links */
     const char *label;  /* for people and models: relative to the working folder when it is inside that */
-    const char *inner;  /* relative to the folder that holds it; empty for that folder itself */
+    const char *inner;  /* the end of `real`, after the session's folder that holds it */
 } confined_path;
 
 /* `given` is absolute, or relative to the first of `folders`. */
@@ -20,6 +20,8 @@ typedef struct confined_path {
 /* Reads a regular file. A missing one is STORE_MISS. */
 [[nodiscard]] algal_status path_read(algal_str *out, algal_arena *arena, const confined_path *path, size_t limit,
                                      algal_error *err);
+/* Gives a descriptor for the `*at` calls. */
+[[nodiscard]] algal_status path_open_folder(int *out, algal_arena *arena, const confined_path *path, algal_error *err);
 /* Makes the folders above the file. */
 [[nodiscard]] algal_status path_make_parents(algal_arena *arena, const confined_path *path, algal_error *err);
 /* Replaces or creates the file in one step, keeping its permissions. */
