@@ -66,11 +66,14 @@ void session_offer_options(agent_session *session, const algal_json *options);
 const algal_executor *session_executor(agent_session *session);
 
 /*
- * The conversation as a model should remember it: an array of `{id,role,text}`, oldest first. The role is `user`,
- * `assistant` or `tool`, and the id counts from "1". It is made from the prompts and updates, with no further help.
+ * The conversation as a model should remember it, as the messages of schemas/conversation.schema.json. The agent adds
+ * each prompt (with its mentions and images), all that is said, and each tool's call and result as it ends, so a crash
+ * loses none of them. session_remember adds any other. A recent message costs the same however many there are.
  */
-[[nodiscard]] algal_status session_history(const algal_json **out, algal_arena *arena, agent_session *session,
-                                           algal_error *err);
+size_t session_message_count(agent_session *session);
+[[nodiscard]] algal_status session_message(const algal_json **out, algal_arena *arena, agent_session *session,
+                                           size_t index, algal_error *err);
+void session_remember(agent_session *session, const algal_json *message);
 
 /* ---- Turns. A turn has one thread, and ends when its command returns. ---- */
 
@@ -90,10 +93,6 @@ typedef struct agent_turn {
 
 /* The turn that a tool or executor is called in, or nullptr outside an editor. */
 agent_turn *turn_of(const algal_call *call);
-
-/* The recent items of session_history before this turn, within `max_bytes` (at most 96 KiB). A bulky one may be an
- * `{id,role,ref}` stub. The cost does not grow with the conversation. */
-const algal_json *turn_window(agent_turn *turn, size_t max_bytes);
 
 typedef struct turn_plan {
     const algal_manifest *manifest;
