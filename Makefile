@@ -35,7 +35,7 @@ LINK = $(CC) -pthread $(VARIANT_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 # libcurl and libpq are absent on purpose: linking either slows every start, so they are loaded on first use.
 KERNEL_LIBS := -lmbedcrypto -lutf8proc -lm
-LIBS := -lgit2 -lpopt $(KERNEL_LIBS)
+LIBS := -lgit2 -lpcre2-8 -lpopt $(KERNEL_LIBS)
 
 # Only in this mode does ccache notice that a file named by #embed has changed.
 export CCACHE_DEPEND := 1
