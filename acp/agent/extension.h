@@ -22,6 +22,7 @@ typedef struct agent_session {
     const algal_json *capabilities; /* the editor's `clientCapabilities` */
     algal_str instructions;         /* what the editor appends to the system prompt, or absent */
     algal_store *store;
+    rpc *editor;                 /* for a call that session_call cannot make, such as one with a deadline */
     const algal_cancel *closing; /* fires when the session closes or the editor goes away */
 } agent_session;
 
@@ -87,6 +88,7 @@ typedef struct agent_turn {
     algal_str command;              /* without its slash; absent in a plain prompt */
     algal_str text;                 /* what was typed after the command, with each mention as its path */
     size_t number;                  /* from 1 */
+    size_t first_message;           /* the index of this turn's prompt among the session's messages */
     bool resumed;                   /* this is `/resume`, and the members above are those of the turn that it resumes */
     const char *stop_reason;        /* a command may set it; "end_turn" at first */
 } agent_turn;
@@ -120,7 +122,8 @@ void turn_update_call(agent_turn *turn, const algal_call *call, const algal_json
 typedef struct turn_permission {
     const char *kind;         /* the ACP tool kind; the session's mode may decide by it, without asking */
     const algal_json *fields; /* of the tool call, such as a diff in `content`; or nullptr */
-    algal_str scope;          /* what "always" covers, in words: "edits", "`make test`". Absent offers no "always" */
+    algal_str scope;          /* what "always" covers, in words: "edits", "`make test`". Absent: no "always" and no
+ "accept edits" covers it */
 } turn_permission;
 
 /*
