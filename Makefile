@@ -48,7 +48,8 @@ remember = @mkdir -p $(@D); text='$(subst ','\'',$1)'; [ "$$(cat $@ 2>/dev/null)
 # $(call step,LABEL) COMMAND: prints one short line in place of the command, unless V=1.
 step = $(if $(V),,@printf '  %-4s %s\n' $1 $@;) mkdir -p $(@D);
 
-KERNEL_OBJECTS := $(call objects,$(call find,kernel,%.c))
+# The keeper is a program of its own (mk/keeper.mk).
+KERNEL_OBJECTS := $(call objects,$(filter-out kernel/os/keeper/keeper.c,$(call find,kernel,%.c)))
 MAIN_OBJECT := $(call objects,cli/main.c)
 PRODUCT_OBJECTS := $(KERNEL_OBJECTS) $(filter-out $(MAIN_OBJECT),$(call objects,$(call find,acp adapters repair cli,%.c)))
 COMMANDS := $(sort $(basename $(notdir $(wildcard cli/commands/*.c))))
