@@ -1,0 +1,36 @@
+/*
+ * Writes that survive a crash, and locks that do not. A file is written under a temporary name, synced, given its
+ * real name, and then its folder is synced; the steps are apart so that many files can share the waiting.
+ */
+#pragma once
+
+#include "kernel/os/file.h"
+
+/* Replaces a file all at once, readable by its owner alone. Missing folders are made. */
+[[nodiscard]] algal_status durable_replace(const char *path, algal_str bytes, algal_error *err);
+/* Makes a folder and those above it, for their owner alone. */
+[[nodiscard]] algal_status durable_make_folder(const char *path, algal_error *err);
+
+/* Writes a new file in `folder`, starts it on its way to the disk, and gives its name, which begins with a dot. */
+[[nodiscard]] algal_status durable_stage(const char **out, algal_arena *arena, int folder, algal_str bytes,
+                                         algal_error *err);
+/* Waits until a staged file is on the disk. */
+[[nodiscard]] algal_status durable_settle(int folder, const char *staged, algal_error *err);
+/* Gives a settled file its name. Without `replace`, a file that has the name already stays. */
+[[nodiscard]] algal_status durable_publish(int folder, const char *staged, const char *name, bool replace,
+                                           algal_error *err);
+[[nodiscard]] algal_status durable_sync_folder(int folder, algal_error *err);
+
+/* Adds whole lines to a file open for reading and appending, after cutting off a last line that was left unfinished.
+ * `*out` says whether they are its first. */
+[[nodiscard]] algal_status durable_append(bool *out, int fd, algal_str lines, bool sync, algal_error *err);
+
+/* Locks `name` within the lock file `fd`, unless another descriptor has. The system frees it when the holder dies. */
+[[nodiscard]] algal_status lock_try(bool *out, int fd, algal_str name, algal_error *err);
+/* Frees the descriptor's locks, even if a child that has been forked still shares it. */
+void lock_release(int fd);
+
+/* Takes a descriptor out of a SCOPED_FD, which then leaves it open. */
+int fd_take(int *fd);
+/* Closes the descriptor when the arena is freed. */
+void fd_close_with(algal_arena *arena, int fd);
