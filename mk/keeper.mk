@@ -4,6 +4,6 @@ KEEPER := $(BUILD)/gen/keeper.bin
 SOURCE_FLAGS += --embed-dir=$(BUILD)/gen
 
 $(KEEPER): $(wildcard kernel/os/keeper/*) | toolchain
-	$(call step,LINK) $(CC) $(SOURCE_FLAGS) $(WARNINGS) -Os -fhardened -s -Dkeeper_main=main -o $@ $(filter %.c,$^)
+	$(call step,LINK) $(CC) $(SOURCE_FLAGS) $(WARNINGS) -Os -fhardened -s -o $@ $(filter %.c,$^)
 
 $(call objects,kernel/os/child.c) lint-flags: $(KEEPER)

@@ -150,7 +150,7 @@ static void kill_tree(keeper *self)
     }
 }
 
-int keeper_main(int argc, char **argv)
+int main(int argc, char **argv)
 {
     if (argc < 3)
         return 1;
