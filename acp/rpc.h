@@ -102,6 +102,10 @@ typedef struct rpc_request {
 int rpc_request_fd(const rpc_request *request);
 void rpc_forget(rpc_request *request);
 
+/* Reads a response that came by another road, such as HTTP. It fails as rpc_await does. */
+[[nodiscard]] algal_status rpc_read_answer(rpc_response *out, algal_arena *arena, const algal_json *frame,
+                                           algal_error *err);
+
 /* rpc_send, then rpc_await. */
 [[nodiscard]] algal_status rpc_call(rpc_response *out, algal_arena *arena, rpc *peer, const char *method,
                                     const algal_json *params, const algal_cancel *cancel, int64_t deadline,

@@ -9,14 +9,14 @@ typedef struct assignment {
     void *argument;
 } assignment;
 
-static void count_out(workers *crew)
+void workers_leave(workers *crew)
 {
     SCOPED_LOCK(&crew->lock);
     if (--crew->running == 0)
         pthread_cond_broadcast(&crew->idle);
 }
 
-static void count_in(workers *crew)
+void workers_enter(workers *crew)
 {
     SCOPED_LOCK(&crew->lock);
     crew->running++;
@@ -27,7 +27,7 @@ static void *carry_out(void *given)
     assignment job = *(assignment *)given;
     algal_arena_free(&job.arena);
     job.work(job.argument);
-    count_out(job.crew);
+    workers_leave(job.crew);
     return nullptr;
 }
 
@@ -37,12 +37,12 @@ algal_status workers_start(workers *crew, void (*work)(void *), void *argument, 
     assignment *job = NEW(&arena, assignment);
     *job = (assignment){arena, crew, work, argument};
 
-    count_in(crew);
+    workers_enter(crew);
     pthread_t thread;
     int failure = pthread_create(&thread, nullptr, carry_out, job);
     if (failure != 0) {
         algal_arena_free(&arena);
-        count_out(crew);
+        workers_leave(crew);
         errno = failure;
         return FAIL_ERRNO(err, "cannot start a thread");
     }

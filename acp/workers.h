@@ -12,4 +12,7 @@ typedef struct workers {
 
 /* Runs `work(argument)` on a new thread. */
 [[nodiscard]] algal_status workers_start(workers *crew, void (*work)(void *), void *argument, algal_error *err);
+/* Counts work that is already on a thread. */
+void workers_enter(workers *crew);
+void workers_leave(workers *crew);
 void workers_wait(workers *crew);

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "acp/agent/markdown.h"
 #include "acp/rpc.h"
 #include "kernel/manifest/manifest.h"
 
@@ -38,8 +39,6 @@ bool session_can(const agent_session *session, const char *capability);
 void session_update(agent_session *session, const algal_json *update);
 /* A paragraph of Markdown, as a message of its own. */
 void session_say(agent_session *session, algal_str markdown);
-/* `text` as a Markdown code block that nothing within it can close. */
-algal_str markdown_block(algal_arena *arena, const char *language, algal_str text);
 
 /*
  * State that lives between turns, in memory: `size` bytes under `key` (any address), zeroed at first. `release` may be
@@ -63,6 +62,11 @@ const algal_json *session_note(algal_arena *arena, agent_session *session, const
  */
 void session_offer_commands(agent_session *session, const algal_json *commands);
 void session_offer_options(agent_session *session, const algal_json *options);
+
+typedef enum mode_verdict : uint8_t { VERDICT_ASK, VERDICT_ALLOW, VERDICT_REFUSE } mode_verdict;
+
+/* What the session's mode says of a tool call of this ACP kind. */
+mode_verdict session_mode_verdict(agent_session *session, algal_str kind);
 /* The executor that the person has chosen to talk to, or nullptr when the host has none. */
 const algal_executor *session_executor(agent_session *session);
 
@@ -100,7 +104,8 @@ typedef struct turn_plan {
     const algal_manifest *manifest;
     const algal_json *inputs; /* keyed by interface input; at most 250,000 bytes */
     const algal_host *host;   /* a copy of the turn's with further tools or modules, or nullptr */
-    /* No plan is shown, a model's effects are not tool calls, and its text is the reply, whether or not it streams. */
+    /* No plan is shown, a model's effects are not tool calls, and its text is the reply: it is said when
+     * the effect ends, unless some was streamed or sent by session_update meanwhile. */
     bool conversation;
 } turn_plan;
 
@@ -151,8 +156,9 @@ typedef struct agent_extension {
     const agent_command *commands; /* ends with `{}` */
     const algal_tool *tools;       /* open to every organism */
     size_t tool_count;
-    /* Answers a prompt that is no command. The first extension that has it is used. */
+    /* Answers a prompt that is no command. The first extension that has it, for the chosen executor, is used. */
     agent_action *converse;
+    bool (*converses_with)(const algal_executor *executor); /* nullptr for any */
     /* The `title`, `kind` and `locations` of a call to a tool, or nullptr for one that is not this extension's. */
     const algal_json *(*present)(algal_arena *arena, const agent_turn *turn, algal_str tool, const algal_json *inputs);
 

@@ -41,14 +41,10 @@ void rpc_end(rpc *peer)
         algal_cancel_request(call->answered);
 }
 
-static algal_status read_answer(rpc_response *out, algal_arena *arena, rpc_request *request, algal_error *err)
+algal_status rpc_read_answer(rpc_response *out, algal_arena *arena, const algal_json *frame, algal_error *err)
 {
-    SCOPED_LOCK(&request->peer->calls_lock);
-    if (!request->answer)
-        return FAIL(err, ALGAL_IO_FAILED, "the connection closed before the answer came");
-    arena_adopt(arena, &request->answer_arena);
-
-    const algal_json *fault = JSON_GET(request->answer, "error");
+    *out = (rpc_response){};
+    const algal_json *fault = JSON_GET(frame, "error");
     if (fault && fault->kind != ALGAL_JSON_NULL) {
         const algal_json *code = JSON_GET(fault, "code");
         const algal_json *message = JSON_GET(fault, "message");
@@ -56,9 +52,18 @@ static algal_status read_answer(rpc_response *out, algal_arena *arena, rpc_reque
         *out = (rpc_response){.fault = fault, .code = has_code ? (long)code->number : RPC_INTERNAL_ERROR};
         return FAIL_JOIN(err, ALGAL_EFFECT_FAILED, json_show(arena, message ? message : fault));
     }
-    const algal_json *result = JSON_GET(request->answer, "result");
+    const algal_json *result = JSON_GET(frame, "result");
     out->result = result && result->kind != ALGAL_JSON_NULL ? result : json_empty_object();
     return ALGAL_OK;
+}
+
+static algal_status take_answer(rpc_response *out, algal_arena *arena, rpc_request *request, algal_error *err)
+{
+    SCOPED_LOCK(&request->peer->calls_lock);
+    if (!request->answer)
+        return FAIL(err, ALGAL_IO_FAILED, "the connection closed before the answer came");
+    arena_adopt(arena, &request->answer_arena);
+    return rpc_read_answer(out, arena, request->answer, err);
 }
 
 algal_status rpc_await(rpc_response *out, algal_arena *arena, rpc_request *request, const algal_cancel *cancel,
@@ -72,7 +77,7 @@ algal_status rpc_await(rpc_response *out, algal_arena *arena, rpc_request *reque
         if (poll(watched, COUNT_OF(watched), os_poll_timeout(deadline)) == 0 && os_monotonic_ms() >= deadline)
             return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "no answer came in time");
     }
-    return read_answer(out, arena, request, err);
+    return take_answer(out, arena, request, err);
 }
 
 int rpc_request_fd(const rpc_request *request)
