@@ -6,18 +6,19 @@
 /* Declares an error, for a failure that is handled here, and releases it at the end of the enclosing block. */
 #define SCOPED_ERROR(name) [[gnu::cleanup(algal_error_free)]] algal_error name = {}
 
-#define FAIL(err, code, ...) (algal_error_set((err), (code), __VA_ARGS__), (code))
+#define FAIL(err, code, ...) (algal_error_set((err), (code), __VA_ARGS__), (algal_status)(code))
 
 /* FAIL with a message made of algal_str pieces, which keeps every byte of a user's text. */
 #define FAIL_JOIN(err, code, ...)                                                                                      \
-    (error_set_joined((err), (code), (algal_str[]){__VA_ARGS__}, COUNT_OF(((algal_str[]){__VA_ARGS__}))), (code))
+    (error_set_joined((err), (code), (algal_str[]){__VA_ARGS__}, COUNT_OF(((algal_str[]){__VA_ARGS__}))),              \
+     (algal_status)(code))
 
 /* FAIL with IO_FAILED, adding what errno says: FAIL_ERRNO(err, "cannot open %s", path). */
-#define FAIL_ERRNO(err, ...) (error_set_errno((err), __VA_ARGS__), ALGAL_IO_FAILED)
+#define FAIL_ERRNO(err, ...) (error_set_errno((err), __VA_ARGS__), (algal_status)ALGAL_IO_FAILED)
 
 /* FAIL, and say what to do: FAIL_HINT(err, code, "run `algal setup`", "no model is configured"). */
 #define FAIL_HINT(err, code, hint, ...)                                                                                \
-    (algal_error_set((err), (code), __VA_ARGS__), error_hint((err), "%s", (hint)), (code))
+    (algal_error_set((err), (code), __VA_ARGS__), error_hint((err), "%s", (hint)), (algal_status)(code))
 
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \

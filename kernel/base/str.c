@@ -110,6 +110,17 @@ algal_str str_join(algal_arena *arena, const algal_str *parts, size_t count, alg
     return (algal_str){joined, len};
 }
 
+algal_str str_replace(algal_arena *arena, algal_str text, algal_str old_text, algal_str new_text)
+{
+    buffer out = {.arena = arena};
+    for (algal_str piece; str_split(&piece, &text, old_text);) {
+        buffer_add(&out, piece);
+        if (text.ptr)
+            buffer_add(&out, new_text);
+    }
+    return buffer_str(&out);
+}
+
 algal_str str_format(algal_arena *arena, const char *format, ...)
 {
     buffer text = {.arena = arena};

@@ -74,6 +74,8 @@ bool str_split(algal_str *out, algal_str *rest, algal_str separator);
 algal_str str_copy(algal_arena *arena, algal_str text);
 const char *str_cstr(algal_arena *arena, algal_str text);
 algal_str str_join(algal_arena *arena, const algal_str *parts, size_t count, algal_str separator);
+/* Replaces every occurrence of the non-empty `old_text`. */
+algal_str str_replace(algal_arena *arena, algal_str text, algal_str old_text, algal_str new_text);
 [[gnu::format(printf, 2, 3)]] algal_str str_format(algal_arena *arena, const char *format, ...);
 
 /* Whether `text` is an id: a lower-case letter, then up to 63 lower-case letters, digits and hyphens. */

@@ -102,6 +102,11 @@ size_t text_utf16_length(algal_str text)
     return units;
 }
 
+bool text_fits(algal_str text, size_t max_units)
+{
+    return text.len <= max_units || text_utf16_length(text) <= max_units;
+}
+
 /* UTF-16 order is byte order, except that U+E000 to U+FFFF (lead bytes EE and EF) follow the surrogate pairs. */
 static int utf16_rank(char byte)
 {

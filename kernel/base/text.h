@@ -20,6 +20,8 @@ algal_str text_tail(algal_str text, size_t max_bytes);
 algal_str text_first_characters(algal_str text, size_t count);
 
 size_t text_utf16_length(algal_str text);
+/* Whether `text` has at most `max_units` UTF-16 units. */
+bool text_fits(algal_str text, size_t max_units);
 int text_utf16_compare(algal_str a, algal_str b);
 
 /* Full Unicode upper-casing, with no locale. */

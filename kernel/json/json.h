@@ -208,6 +208,8 @@ int json_key_compare(algal_str a, algal_str b);
 /* Refuses a value that is too deep or too large to have canonical text. */
 [[nodiscard]] algal_status json_check_bounds(const algal_json *value, algal_error *err);
 void buffer_add_json(buffer *out, const algal_json *value);
+/* The canonical text, with no copy if the value has it at hand. It lives no longer than the value, and has no NUL. */
+algal_str json_text_view(algal_arena *arena, const algal_json *value);
 /* A string as itself, and any other value as canonical text. */
 algal_str json_show(algal_arena *arena, const algal_json *value);
 /* Indented text for people, with no final newline. */

@@ -78,6 +78,13 @@ bool read_fail(json_cursor at, algal_status code, const char *format, ...)
     return read_fail_with(at, &cause);
 }
 
+bool read_fail_joined(json_cursor at, const algal_str *parts, size_t count)
+{
+    SCOPED_ERROR(cause);
+    error_set_joined(&cause, ALGAL_PARSE_FAILED, parts, count);
+    return read_fail_with(at, &cause);
+}
+
 static bool fail_kind(json_cursor at, const char *message)
 {
     static const char *const found[] = {"null", "a boolean", "a number", "text", "an array", "an object"};
@@ -101,8 +108,7 @@ static bool fail_bound(json_cursor at, algal_status code, const char *message, u
     return read_fail_with(at, &cause);
 }
 
-/* Fails with a hint that names the nearest of `known`, or else all of them. */
-static bool fail_unknown(json_cursor at, algal_str message, algal_str word, const char *const *known)
+bool read_fail_unknown(json_cursor at, algal_str message, algal_str word, const char *const *known)
 {
     SCOPED_ERROR(cause);
     (void)FAIL_JOIN(&cause, ALGAL_PARSE_FAILED, message, word);
@@ -125,6 +131,32 @@ static size_t position_in(const char *const *names, algal_str name)
     return STR_NOT_FOUND;
 }
 
+static const algal_member *first_unknown_member(const algal_json *object, const char *const *allowed)
+{
+    EACH_MEMBER (member, object)
+        if (position_in(allowed, member->key) == STR_NOT_FOUND)
+            return member;
+    return nullptr;
+}
+
+bool json_has_only(const algal_json *object, const char *const *allowed)
+{
+    return json_is(object, ALGAL_JSON_OBJECT) && !first_unknown_member(object, allowed);
+}
+
+bool json_is_text(const algal_json *value, size_t max_units)
+{
+    return json_is(value, ALGAL_JSON_STRING) && text_fits(value->string, max_units);
+}
+
+bool read_repeats_item(json_cursor at)
+{
+    for (size_t i = 0; !at.key.ptr && i < at.index; i++)
+        if (algal_json_equal(json_item(at.parent, i), at.value))
+            return true;
+    return false;
+}
+
 bool read_object(json_cursor at)
 {
     return json_is(at.value, ALGAL_JSON_OBJECT) ? read_ok(at) : fail_kind(at, "expected object");
@@ -134,10 +166,8 @@ bool read_keys(json_cursor at, const char *const *allowed)
 {
     if (!read_object(at))
         return false;
-    EACH_MEMBER (member, at.value)
-        if (position_in(allowed, member->key) == STR_NOT_FOUND)
-            return fail_unknown(at, STR("unknown key "), member->key, allowed);
-    return true;
+    const algal_member *unknown = first_unknown_member(at.value, allowed);
+    return !unknown || read_fail_unknown(at, STR("unknown key "), unknown->key, allowed);
 }
 
 bool read_list(json_cursor at, size_t max_items)
@@ -146,6 +176,13 @@ bool read_list(json_cursor at, size_t max_items)
         return fail_kind(at, "expected array");
     return at.value->count <= max_items ? read_ok(at)
                                         : fail_bound(at, ALGAL_BUDGET_EXHAUSTED, "array count", 0, max_items);
+}
+
+bool read_map(json_cursor at, size_t max_members, const char *message)
+{
+    if (!read_object(at))
+        return false;
+    return at.value->count <= max_members || fail_bound(at, ALGAL_BUDGET_EXHAUSTED, message, 0, max_members);
 }
 
 bool read_contract(json_cursor record, const char *name)
@@ -166,7 +203,7 @@ algal_str read_text(json_cursor at, size_t max_units)
     algal_str text = json_str(at.value);
     if (!text.ptr)
         fail_kind(at, "expected text");
-    else if (text.len > max_units && text_utf16_length(text) > max_units)
+    else if (!text_fits(text, max_units))
         fail_bound(at, ALGAL_PARSE_FAILED, "text exceeds bound", 0, max_units);
     return read_ok(at) ? text : STR("");
 }
@@ -177,13 +214,20 @@ algal_str read_id(json_cursor at)
     return READ_CHECK(at, str_is_id(id), "expected lowercase kebab-case id") ? id : STR("");
 }
 
+algal_str read_key_id(json_cursor at)
+{
+    algal_json key = {ALGAL_JSON_STRING, .string = at.key};
+    at.value = &key;
+    return read_id(at);
+}
+
 size_t read_choice(json_cursor at, const char *const *choices)
 {
     algal_str text = read_text(at, 256);
     size_t position = position_in(choices, text);
     if (position != STR_NOT_FOUND)
         return position;
-    fail_unknown(at, STR("unknown value "), text, choices);
+    read_fail_unknown(at, STR("unknown value "), text, choices);
     return 0;
 }
 
@@ -194,6 +238,13 @@ algal_digest read_digest(json_cursor at)
         return digest;
     read_fail(at, ALGAL_PARSE_FAILED, "expected sha256:<64 lowercase hex> digest");
     return (algal_digest){};
+}
+
+algal_digest read_key_digest(json_cursor at)
+{
+    algal_json key = {ALGAL_JSON_STRING, .string = at.key};
+    at.value = &key;
+    return read_digest(at);
 }
 
 uint64_t read_int(json_cursor at, uint64_t min, uint64_t max)

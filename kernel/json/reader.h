@@ -45,6 +45,15 @@ typedef struct json_cursor {
 #define READ_CHECK(cursor, condition, ...)                                                                             \
     ((condition) ? read_ok(cursor) : read_fail((cursor), ALGAL_PARSE_FAILED, __VA_ARGS__))
 
+/* Fails with PARSE_FAILED and a message made of algal_str pieces. */
+#define READ_FAIL_JOIN(cursor, ...)                                                                                    \
+    read_fail_joined((cursor), (algal_str[]){__VA_ARGS__}, COUNT_OF(((algal_str[]){__VA_ARGS__})))
+
+/* The tests behind READ_KEYS and read_text, for a caller with a message of its own. */
+#define JSON_HAS_ONLY(object, ...) json_has_only((object), (const char *const[]){__VA_ARGS__, nullptr})
+bool json_has_only(const algal_json *object, const char *const *allowed);
+bool json_is_text(const algal_json *value, size_t max_units);
+
 json_cursor read_root(json_reader *reader, const algal_json *document);
 json_cursor read_member(json_cursor object, algal_str key);
 json_cursor read_nth(json_cursor container, size_t index);
@@ -56,14 +65,23 @@ static inline bool read_ok(json_cursor at)
 
 /* These record a failure at the cursor, unless there is one already, and give false. */
 [[gnu::format(printf, 3, 4)]] bool read_fail(json_cursor at, algal_status code, const char *format, ...);
+bool read_fail_joined(json_cursor at, const algal_str *parts, size_t count);
 /* Takes over `cause`, the failure of something that was called with the value. */
 bool read_fail_with(json_cursor at, algal_error *cause);
+
+/* Fails with `message` followed by `word`, and a hint at the nearest of `known`, which ends with nullptr. */
+bool read_fail_unknown(json_cursor at, algal_str message, algal_str word, const char *const *known);
+
+/* Whether the cursor is at an item of an array that equals an earlier one. */
+bool read_repeats_item(json_cursor at);
 
 /* Each `bool` says whether all is well so far. */
 bool read_object(json_cursor at);
 /* `allowed` ends with nullptr. */
 bool read_keys(json_cursor at, const char *const *allowed);
 bool read_list(json_cursor at, size_t max_items);
+/* An object of at most `max_members`, else BUDGET_EXHAUSTED with `message`. */
+bool read_map(json_cursor at, size_t max_members, const char *message);
 /* The record's `contract` member is exactly `name`. */
 bool read_contract(json_cursor record, const char *name);
 
@@ -72,8 +90,11 @@ const algal_json *read_value(json_cursor at);
 /* A string of at most `max_units` UTF-16 units. The view is of the document. */
 algal_str read_text(json_cursor at, size_t max_units);
 algal_str read_id(json_cursor at);
+/* The key of the member at the cursor, as an id. */
+algal_str read_key_id(json_cursor at);
 size_t read_choice(json_cursor at, const char *const *choices);
 algal_digest read_digest(json_cursor at);
+algal_digest read_key_digest(json_cursor at);
 uint64_t read_int(json_cursor at, uint64_t min, uint64_t max);
 double read_number(json_cursor at);
 bool read_bool(json_cursor at);

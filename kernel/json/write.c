@@ -120,6 +120,12 @@ algal_str algal_json_text(algal_arena *arena, const algal_json *value)
     return buffer_str(&out);
 }
 
+algal_str json_text_view(algal_arena *arena, const algal_json *value)
+{
+    return value->memo && value->memo->text ? (algal_str){value->memo->text, value->size}
+                                            : algal_json_text(arena, value);
+}
+
 algal_str json_show(algal_arena *arena, const algal_json *value)
 {
     return value->kind == ALGAL_JSON_STRING ? value->string : algal_json_text(arena, value);
@@ -137,7 +143,7 @@ algal_status json_check_bounds(const algal_json *value, algal_error *err)
 static algal_digest hash_remembered(const algal_json *value, const struct algal_json_memo *memo)
 {
     SCOPED_ARENA(scratch);
-    algal_str text = memo->text ? (algal_str){memo->text, value->size} : algal_json_text(&scratch, value);
+    algal_str text = json_text_view(&scratch, value);
     hasher hash = memo->start_hash ? *memo->start_hash : hasher_start();
     hasher_add(&hash, str_drop(text, memo->start_len));
     return hasher_finish(hash);

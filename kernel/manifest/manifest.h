@@ -15,9 +15,10 @@ constexpr size_t VALUE_MAX_BYTES = 262'144;
 #define CELL_KINDS(X)                                                                                                  \
     X(INPUT, input)                                                                                                    \
     X(CONST, const)                                                                                                    \
-    X(FN, fn) X(TOOL, tool) X(EXPR, expr) X(STORE, store) X(LOAD, load) X(SLOT, slot) X(SPAWN, spawn)                  \
-        X(ORGANISM, organism) X(REPEAT, repeat) X(EACH, each) X(AGENT, agent) X(CLASSIFIER, classifier) X(GATE, gate)  \
-            X(DECIDE, decide) X(RECALL, recall)
+    X(FN, fn)                                                                                                          \
+    X(TOOL, tool) X(EXPR, expr) X(STORE, store) X(LOAD, load) X(SLOT, slot) X(SPAWN, spawn) X(ORGANISM, organism)      \
+        X(REPEAT, repeat) X(EACH, each) X(AGENT, agent) X(CLASSIFIER, classifier) X(GATE, gate) X(DECIDE, decide)      \
+            X(RECALL, recall)
 
 typedef enum cell_kind : uint8_t {
 #define CELL_KIND(constant, name) CELL_##constant,
@@ -149,6 +150,10 @@ struct algal_manifest {
 };
 
 const char *cell_kind_name(cell_kind kind);
+/* `cell.port`. */
+algal_str endpoint_text(algal_arena *arena, endpoint end);
+/* How many turns an agent, classifier, gate or decide cell may take. */
+size_t cell_max_turns(const cell *asking);
 
 /* Parses a manifest that is embedded in the program as text. */
 [[nodiscard]] algal_status manifest_parse_text(const algal_manifest **out, algal_arena *arena, algal_str text,

@@ -37,11 +37,18 @@ struct node {
 
 struct program {
     const algal_manifest *manifest;
-    LIST(node) nodes; /* in manifest order */
+    LIST(node) nodes;         /* in manifest order */
+    LIST(const node *) order; /* in which the cells run */
     LIST(wire) wires;
     algal_ports inputs; /* of the interface */
     algal_ports outputs;
 };
+
+/* A manifest has at most 64 cells, so a set of them is one word. */
+static inline uint64_t node_bit(const node *member)
+{
+    return UINT64_C(1) << member->index;
+}
 
 /* Children come from the host's modules, then its store, then a transport. A root has `level` 0. */
 [[nodiscard]] algal_status program_compile(const program **out, algal_arena *arena, const algal_host *host,

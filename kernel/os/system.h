@@ -25,5 +25,13 @@ int os_poll_timeout(int64_t deadline);
 /* Sleeps until the deadline. Returns false if it was cancelled first. */
 bool os_sleep_until(int64_t deadline, const algal_cancel *cancel);
 
+/* Wakes a thread that waits for any of several things. A ring that comes before the wait is not lost. */
+typedef struct os_bell os_bell;
+
+[[nodiscard]] algal_status os_bell_new(os_bell **out, algal_arena *arena, algal_error *err);
+void os_bell_ring(const os_bell *bell);
+/* Returns on a ring or a cancel, and now and then without either. */
+void os_bell_wait(const os_bell *bell, const algal_cancel *cancel);
+
 /* `count` unpredictable bytes, at most 256, as lower-case hex. */
 algal_str os_random_hex(algal_arena *arena, size_t count);

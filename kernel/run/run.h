@@ -48,6 +48,18 @@ typedef struct run_options {
 const algal_json *run_effect_record(algal_arena *arena, const run_step *step, const algal_answer *answer,
                                     const algal_error *cause, bool retryable);
 
+void read_effect_record(json_cursor at);
+bool effect_is_suspended(const algal_json *record);
+const char *effect_kind_name(algal_effect_kind kind);
+/* The typed view of an `algal.effect.v1` request of that kind. */
+algal_request request_view(const algal_json *request, algal_effect_kind kind);
+/* The executor that a request would go to, or nullptr. `route` may be null. */
+const algal_executor *host_route(const algal_host *host, algal_effect_kind kind, const algal_json *route);
+
+/* `{steps,agentCalls,units}`. */
+algal_work read_work(json_cursor at);
+const algal_json *work_to_json(algal_arena *arena, algal_work work);
+
 /* How two receipts differ, as an array of lines. It is empty only when they are the same. */
 const algal_json *receipt_diff(algal_arena *arena, const algal_receipt *a, const algal_receipt *b);
 
