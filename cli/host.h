@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "kernel/manifest/manifest.h"
+#include "kernel/manifest/program.h"
+#include "kernel/store/store.h"
 
 constexpr size_t CLI_MAX_CONFIG_BYTES = 1'048'576;
 
@@ -21,11 +22,23 @@ extern const cli_option cli_args_options[];
 /* Reads a manifest or `.algal` source file. The children that it brings are added to the host's modules. */
 [[nodiscard]] algal_status cli_load_manifest(const algal_manifest **out, cli *app, algal_host *host, const char *path,
                                              algal_error *err);
+/* The same, and admits it. */
+[[nodiscard]] algal_status cli_load_program(const program **out, cli *app, algal_host *host, const char *path,
+                                            algal_error *err);
+/* Adds every organism in a folder to the host's modules, and gives their files' names. */
+[[nodiscard]] algal_status cli_load_folder(str_list *names, manifest_list *manifests, cli *app, algal_host *host,
+                                           const char *folder, algal_error *err);
+void cli_add_module(cli *app, algal_host *host, const algal_manifest *module);
+/* `name` is a whole digest, or the start of exactly one in that space of the store. */
+[[nodiscard]] algal_status cli_find_digest(algal_digest *out, cli *app, store_space space, const char *name,
+                                           algal_error *err);
 /* `name` is a file, or the digest of a stored receipt or a unique start of one. */
 [[nodiscard]] algal_status cli_load_receipt(algal_receipt *out, cli *app, const char *name, algal_error *err);
 /* The manifest in the file `path`, or with none the stored one that the receipt names. */
 [[nodiscard]] algal_status cli_load_manifest_of(const algal_manifest **out, cli *app, algal_host *host,
                                                 const algal_receipt *receipt, const char *path, algal_error *err);
+/* A JSON file whose value would fit in a port. */
+[[nodiscard]] algal_status cli_load_value(const algal_json **out, cli *app, const char *path, algal_error *err);
 /* What --args names; `{}` without it. */
 [[nodiscard]] algal_status cli_load_args(const algal_json **out, cli *app, algal_error *err);
 

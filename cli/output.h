@@ -21,6 +21,9 @@ typedef enum cli_style : uint8_t { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOO
 /* printf, with control characters spelled out, and in colour if `stream` is a terminal and NO_COLOR is not set. */
 [[gnu::format(printf, 3, 4)]] void cli_say(FILE *stream, cli_style style, const char *format, ...);
 
+/* Whether notes and errors are for people: stderr is a terminal, and there is no --json. */
+bool cli_notes_for_people(const cli *app);
+
 /* Green for `complete` and its like, red for `failed`, yellow for what waits. */
 cli_style cli_status_style(algal_str status);
 

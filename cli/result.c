@@ -1,0 +1,106 @@
+#include "cli/result.h"
+
+#include "cli/failure.h"
+#include "cli/output.h"
+#include "kernel/base/text.h"
+#include "kernel/manifest/manifest.h"
+
+const cli_option cli_write_options[] = {
+    {.name = "write", .help = "keep the manifest and the receipt in the store"},
+    {},
+};
+
+void cli_show_outputs(const cli *app, const algal_json *outputs)
+{
+    EACH_MEMBER (output, outputs) {
+        const algal_json *value = output->value;
+        algal_str text = value->kind == ALGAL_JSON_STRING ? value->string : json_pretty(app->arena, value);
+        if (outputs->count > 1)
+            cli_say(stdout, STYLE_BOLD, "%.*s: ", STR_ARG(output->key));
+        puts(text_printable(app->arena, text).ptr);
+    }
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void cli_show_outcome(const algal_receipt *receipt)
+{
+    const char *outcome = algal_outcome_name(receipt->outcome);
+    const algal_work *work = &receipt->work;
+    cli_say(stdout, cli_status_style(str_of(outcome)), "%s", outcome);
+    cli_say(stdout, STYLE_DIM, "  %.*s: %lu step%s, %lu agent call%s, %lu work units\n", STR_ARG(receipt->manifest_key),
+            work->steps, plural(work->steps), work->agent_calls, plural(work->agent_calls), work->units);
+}
+
+void cli_show_mismatches(const algal_json *mismatches)
+{
+    EACH_ITEM (line, mismatches)
+        cli_say(stdout, STYLE_PLAIN, "  %.*s\n", STR_ARG(json_str(*line)));
+}
+
+/* Without an interface, the result is what no edge takes further. */
+static const algal_json *final_outputs(algal_arena *arena, const algal_manifest *manifest, const algal_receipt *receipt)
+{
+    if (manifest->outputs.count)
+        return algal_receipt_outputs(arena, manifest, receipt);
+    json_members outputs = {};
+    EACH (each, manifest->cells) {
+        bool is_final = true;
+        EACH (link, manifest->edges)
+            is_final &= !str_equal(link->from.cell, each->id);
+        const algal_json *produced = is_final ? JSON_GET(algal_json_get(receipt->cells, each->id), "outputs") : nullptr;
+        EACH_MEMBER (port, produced)
+            PUSH(arena, &outputs, {STR_JOIN(arena, each->id, STR("."), port->key), port->value});
+    }
+    return json_object_of(arena, outputs);
+}
+
+/* An input that was not given is no error: it skips what depends on it, which can look like a run that did nothing. */
+static void warn_of_missing_inputs(const algal_manifest *manifest, const algal_receipt *receipt)
+{
+    EACH (each, manifest->cells)
+        EACH (port, each->outputs)
+            if (each->kind == CELL_INPUT && !port->optional &&
+                !algal_json_get(algal_json_get(receipt->args, each->id), port->name))
+                cli_say(stderr, STYLE_WARN, "no argument for {\"%.*s\":{\"%.*s\":…}}; give it with --args\n",
+                        STR_ARG(each->id), STR_ARG(port->name));
+}
+
+static void show_run(cli *app, const algal_manifest *manifest, const algal_receipt *receipt)
+{
+    warn_of_missing_inputs(manifest, receipt);
+    cli_show_outputs(app, final_outputs(app->arena, manifest, receipt));
+    if (receipt->outcome == ALGAL_FAILED)
+        cli_explain_failure(app, manifest, receipt);
+    cli_show_outcome(receipt);
+}
+
+algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manifest *manifest,
+                            const algal_receipt *receipt, algal_error *err)
+{
+    bool is_suspended = receipt->outcome == ALGAL_SUSPENDED;
+    app->negative = receipt->outcome != ALGAL_COMPLETE;
+    /* The result goes out first, so that a store that cannot be written does not lose it. */
+    if (app->for_people)
+        show_run(app, manifest, receipt);
+    else
+        TRY(cli_print(app, receipt->json, err));
+
+    /* People are shown no receipt, and without one a suspended run could never go on. */
+    if (!cli_flag(app, "write") && !(app->for_people && is_suspended)) {
+        if (app->for_people)
+            cli_say(stdout, STYLE_DIM, "--write keeps the receipt, and --json prints it\n");
+        return ALGAL_OK;
+    }
+    algal_digest stored;
+    TRY(algal_receipt_save(&stored, host, manifest, receipt, err));
+    if (app->for_people)
+        cli_say(stdout, STYLE_DIM, "receipt kept: algal %s %s\n", is_suspended ? "resume" : "verify",
+                cli_short_digest(app->arena, stored));
+    else
+        fprintf(stderr, "receipt %s\n", DIGEST_ARG(stored));
+    return ALGAL_OK;
+}

@@ -1,0 +1,18 @@
+/* The end of a command that has run an organism. */
+#pragma once
+
+#include "cli/cli.h"
+
+/* --write. */
+extern const cli_option cli_write_options[];
+
+/* Stores the receipt if asked to, prints it or a summary for people, and sets the exit status. */
+[[nodiscard]] algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manifest *manifest,
+                                          const algal_receipt *receipt, algal_error *err);
+
+/* For people: an object of outputs, a lone text as itself. */
+void cli_show_outputs(const cli *app, const algal_json *outputs);
+/* For people: the outcome and the work, on one line. */
+void cli_show_outcome(const algal_receipt *receipt);
+/* For people: an array of lines that say how two receipts differ. */
+void cli_show_mismatches(const algal_json *mismatches);
