@@ -10,8 +10,8 @@
  *     {"role":"assistant","text":TEXT}
  *     {"role":"tool","tool":NAME,"inputs":{...},"output":{...},"text"?:TEXT}
  *
- * An image's bytes are a blob in the host's store. A tool output of the form {"text","error"?,"images"?} is shown to
- * the model as that text, and any other as JSON.
+ * An image's bytes are a blob in the host's store. A tool output of the form {"text","error"?,"truncated"?,"images"?}
+ * is shown to the model as that text, and any other as JSON.
  *
  * A tool call is answered as {"tool","inputs","text"?}; `text` is what the model said with it, already streamed to the
  * observer. Several calls made at once are handed out one a turn with no further request, also across runs, provided
