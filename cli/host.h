@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "kernel/manifest/program.h"
+#include "kernel/manifest/bundle.h"
 #include "kernel/store/store.h"
 
 constexpr size_t CLI_MAX_CONFIG_BYTES = 1'048'576;
@@ -39,6 +39,7 @@ void cli_add_module(cli *app, algal_host *host, const algal_manifest *module);
                                                 const algal_receipt *receipt, const char *path, algal_error *err);
 /* A JSON file whose value would fit in a port. */
 [[nodiscard]] algal_status cli_load_value(const algal_json **out, cli *app, const char *path, algal_error *err);
+[[nodiscard]] algal_status cli_load_bundle(bundle *out, cli *app, const char *path, algal_error *err);
 /* What --args names; `{}` without it. */
 [[nodiscard]] algal_status cli_load_args(const algal_json **out, cli *app, algal_error *err);
 

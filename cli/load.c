@@ -59,6 +59,14 @@ algal_status cli_load_value(const algal_json **out, cli *app, const char *path, 
     return ALGAL_OK;
 }
 
+algal_status cli_load_bundle(bundle *out, cli *app, const char *path, algal_error *err)
+{
+    const algal_json *document;
+    TRY(json_read_config(&document, app->arena, path, JSON_MAX_BYTES + 1, err));
+    TRY_AT(bundle_read(out, app->arena, document, err), err, "%s", file_label(path));
+    return ALGAL_OK;
+}
+
 algal_status cli_load_args(const algal_json **out, cli *app, algal_error *err)
 {
     const char *path = cli_value(app, "args");

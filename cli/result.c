@@ -3,7 +3,8 @@
 #include "cli/failure.h"
 #include "cli/output.h"
 #include "kernel/base/text.h"
-#include "kernel/manifest/manifest.h"
+#include "kernel/os/file.h"
+#include "kernel/run/callable.h"
 
 const cli_option cli_write_options[] = {
     {.name = "write", .help = "keep the manifest and the receipt in the store"},
@@ -39,23 +40,6 @@ void cli_show_mismatches(const algal_json *mismatches)
 {
     EACH_ITEM (line, mismatches)
         cli_say(stdout, STYLE_PLAIN, "  %.*s\n", STR_ARG(json_str(*line)));
-}
-
-/* Without an interface, the result is what no edge takes further. */
-static const algal_json *final_outputs(algal_arena *arena, const algal_manifest *manifest, const algal_receipt *receipt)
-{
-    if (manifest->outputs.count)
-        return algal_receipt_outputs(arena, manifest, receipt);
-    json_members outputs = {};
-    EACH (each, manifest->cells) {
-        bool is_final = true;
-        EACH (link, manifest->edges)
-            is_final &= !str_equal(link->from.cell, each->id);
-        const algal_json *produced = is_final ? JSON_GET(algal_json_get(receipt->cells, each->id), "outputs") : nullptr;
-        EACH_MEMBER (port, produced)
-            PUSH(arena, &outputs, {STR_JOIN(arena, each->id, STR("."), port->key), port->value});
-    }
-    return json_object_of(arena, outputs);
 }
 
 /* An input that was not given is no error: it skips what depends on it, which can look like a run that did nothing. */
@@ -103,4 +87,16 @@ algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manife
     else
         fprintf(stderr, "receipt %s\n", DIGEST_ARG(stored));
     return ALGAL_OK;
+}
+
+algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents, const char *folder, algal_error *err)
+{
+    algal_arena *arena = app->arena;
+    *out = path_join(arena, folder, str_format(arena, "%s.bundle.json", DIGEST_HEX(algal_manifest_digest(contents->root))).ptr);
+    const algal_json *document = bundle_to_json(arena, contents);
+    if (!file_exists(*out))
+        return file_save(*out, algal_json_text(arena, document), err);
+    const algal_json *present;
+    TRY(json_read_file(&present, arena, *out, JSON_MAX_BYTES, err));
+    return algal_json_equal(present, document) ? ALGAL_OK : FAIL(err, ALGAL_DIGEST_MISMATCH, "%s exists and holds another bundle", *out);
 }

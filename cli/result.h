@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "kernel/manifest/bundle.h"
 
 /* --write. */
 extern const cli_option cli_write_options[];
@@ -9,6 +10,9 @@ extern const cli_option cli_write_options[];
 /* Stores the receipt if asked to, prints it or a summary for people, and sets the exit status. */
 [[nodiscard]] algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manifest *manifest,
                                           const algal_receipt *receipt, algal_error *err);
+
+/* Writes `HEX.bundle.json` in a folder, and gives its path. */
+[[nodiscard]] algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents, const char *folder, algal_error *err);
 
 /* For people: an object of outputs, a lone text as itself. */
 void cli_show_outputs(const cli *app, const algal_json *outputs);

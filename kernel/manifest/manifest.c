@@ -166,10 +166,10 @@ algal_digest algal_manifest_digest(const algal_manifest *manifest)
     return algal_json_digest(manifest->json);
 }
 
-const algal_json *manifest_arguments(algal_arena *arena, const algal_manifest *manifest, const algal_json *inputs)
+const algal_json *interface_arguments(algal_arena *arena, interface_side targets, const algal_json *inputs)
 {
     const algal_json *args = json_empty_object();
-    EACH (input, manifest->inputs) {
+    EACH (input, targets) {
         const algal_json *value = algal_json_get(inputs, input->name);
         if (!value)
             continue;
@@ -178,4 +178,9 @@ const algal_json *manifest_arguments(algal_arena *arena, const algal_manifest *m
         args = JSON_WITH(arena, args, MEMBER_AT(input->target.cell, ports));
     }
     return args;
+}
+
+const algal_json *manifest_arguments(algal_arena *arena, const algal_manifest *manifest, const algal_json *inputs)
+{
+    return interface_arguments(arena, manifest->inputs, inputs);
 }

@@ -161,3 +161,4 @@ size_t cell_max_turns(const cell *asking);
 
 /* Turns an object keyed by interface input into `{cell:{port:value}}` arguments. Other keys are ignored. */
 const algal_json *manifest_arguments(algal_arena *arena, const algal_manifest *manifest, const algal_json *inputs);
+const algal_json *interface_arguments(algal_arena *arena, interface_side targets, const algal_json *inputs);

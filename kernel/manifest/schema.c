@@ -62,7 +62,7 @@ static algal_status check_type(const algal_json *type, const algal_json *value, 
 {
     bool is_union = json_is(type, ALGAL_JSON_ARRAY);
     algal_str names[7] = {type ? json_str(type) : STR("object")};
-    size_t count = is_union && type->count <= COUNT_OF(names) ? type->count : 1;
+    size_t count = is_union && json_count(type) <= COUNT_OF(names) ? json_count(type) : 1;
     for (size_t i = 0; i < count; i++) {
         if (is_union)
             names[i] = json_str(json_item(type, i));

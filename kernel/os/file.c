@@ -1,11 +1,13 @@
 #include "kernel/os/file.h"
 
 #include "kernel/base/text.h"
+#include "kernel/os/system.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,6 +82,42 @@ algal_status file_read_text(algal_str *out, algal_arena *arena, const char *path
     error_at(err, "%s: line %zu, column %zu", file_label(path), at.line, at.column);
     error_hint(err, "save it with the UTF-8 encoding, not UTF-16 or Latin-1");
     return ALGAL_PARSE_FAILED;
+}
+
+static algal_status make_parents(algal_arena *arena, const char *path, algal_error *err)
+{
+    const char *parent = path_parent(arena, path);
+    if (file_exists(parent) || strcmp(parent, path) == 0)
+        return ALGAL_OK;
+    TRY(make_parents(arena, parent, err));
+    return mkdir(parent, 0777) == 0 || errno == EEXIST ? ALGAL_OK : FAIL_ERRNO(err, "cannot create %s", parent);
+}
+
+static algal_status write_file(const char *path, int flags, algal_str bytes, algal_error *err)
+{
+    SCOPED_FD fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    return fd < 0 ? FAIL_ERRNO(err, "cannot write") : fd_write_all(fd, bytes, err);
+}
+
+algal_status file_save(const char *path, algal_str bytes, algal_error *err)
+{
+    /* A rename would put a plain file in the place of a link, a pipe or /dev/stdout. */
+    struct stat info;
+    if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode)) {
+        TRY_AT(write_file(path, O_CREAT | O_TRUNC, bytes, err), err, "%s", path);
+        return ALGAL_OK;
+    }
+    SCOPED_ARENA(scratch);
+    TRY(make_parents(&scratch, path, err));
+    const char *staged = str_format(&scratch, "%s/.algal-%s", path_parent(&scratch, path), os_random_hex(&scratch, 8).ptr).ptr;
+    algal_status status = write_file(staged, O_CREAT | O_EXCL, bytes, err);
+    if (status == ALGAL_OK && rename(staged, path) != 0)
+        status = FAIL_ERRNO(err, "cannot write");
+    if (status != ALGAL_OK) {
+        unlink(staged);
+        error_at(err, "%s", path);
+    }
+    return status;
 }
 
 bool file_exists(const char *path)

@@ -1,4 +1,4 @@
-/* Reading files and folders, within a stated size. Writes that must survive a crash are in durable.h. */
+/* Files and folders that people name, read within a stated size. Writes that must survive a crash are in durable.h. */
 #pragma once
 
 #include "kernel/base/error.h"
@@ -18,6 +18,8 @@ void fd_close(int *fd);
 /* Reads a file that a person wrote: it must be UTF-8, and a byte order mark is dropped. */
 [[nodiscard]] algal_status file_read_text(algal_str *out, algal_arena *arena, const char *path, size_t limit,
                                           algal_error *err);
+/* Writes a file for a person to keep or share, with the usual permissions. It appears whole, and folders are made. */
+[[nodiscard]] algal_status file_save(const char *path, algal_str bytes, algal_error *err);
 /* How messages name a path: `-` is "standard input". */
 const char *file_label(const char *path);
 bool file_exists(const char *path);

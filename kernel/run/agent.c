@@ -108,17 +108,27 @@ static size_t within(size_t declared, size_t most)
     return declared && declared < most ? declared : most;
 }
 
+static algal_effect_kind effect_kind_of(cell_kind kind)
+{
+    switch (kind) {
+    case CELL_CLASSIFIER:
+        return ALGAL_EFFECT_CLASSIFIER;
+    case CELL_GATE:
+        return ALGAL_EFFECT_GATE;
+    case CELL_DECIDE:
+        return ALGAL_EFFECT_DECIDE;
+    default:
+        return ALGAL_EFFECT_AGENT;
+    }
+}
+
 /* Everything about a turn's effect but its context. */
 static effect cell_effect(const activation *act)
 {
-    static const algal_effect_kind kinds[] = {[CELL_AGENT] = ALGAL_EFFECT_AGENT,
-                                              [CELL_CLASSIFIER] = ALGAL_EFFECT_CLASSIFIER,
-                                              [CELL_GATE] = ALGAL_EFFECT_GATE,
-                                              [CELL_DECIDE] = ALGAL_EFFECT_DECIDE};
     const cell *declared = act->node->cell;
     const run_budgets *budgets = &act->run->root->manifest->budgets;
     effect asked = {
-        .request = {.kind = kinds[declared->kind],
+        .request = {.kind = effect_kind_of(declared->kind),
                     .prompt = declared->effect->prompt,
                     .route = declared->effect->route},
         .limits = {within(declared->budget.max_context_bytes, budgets->max_context_bytes),

@@ -143,7 +143,6 @@ void effect_set_questions(effect *asked, algal_arena *arena, json_members questi
         PUSH(arena, &properties, {question->key, answer_schema(arena, JSON_GET(question->value, "type"))});
     }
     const algal_json *answers = object_schema(arena, json_array_of(arena, names), json_object_of(arena, properties));
-    asked->request.kind = ALGAL_EFFECT_DECIDE;
     asked->request.questions = json_object_of(arena, questions);
     asked->contract = schema_contract(arena, object_schema(arena, JSON_ARRAY(arena, JSON(arena, "answers")),
                                                            JSON_OBJECT(arena, MEMBER("answers", answers))));

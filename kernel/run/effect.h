@@ -35,7 +35,7 @@ algal_status effect_bind(const algal_json **out, const activation *act, const ef
 
 /* A JSON answer that meets `schema`. */
 output_contract schema_contract(algal_arena *arena, const algal_json *schema);
-/* Makes `asked` a decide request for these questions, whose order the answer's schema keeps. */
+/* Gives a decide request its questions, whose order the answer's schema keeps. */
 void effect_set_questions(effect *asked, algal_arena *arena, json_members questions);
 /* The probability that a bound answer gives for a `noul` question. */
 double answered_noul(const algal_json *answer, algal_str question);

@@ -1,0 +1,51 @@
+/* Putting a host together. */
+#include "cli/host.h"
+
+#include "cli/executors.h"
+#include "cli/observer.h"
+
+const cli_option cli_load_options[] = {
+    {.name = "modules", .value = "DIR", .help = "a folder of organisms that may be children"},
+    {.name = "transports", .value = "FILE", .help = "where `via` cells fetch their children"},
+    {.name = "tools", .value = "FILE", .help = "the host's tools (default: $ALGAL_HOME/tools.json)"},
+    {},
+};
+
+algal_status cli_host_for_replay(algal_host *out, cli *app, algal_error *err)
+{
+    *out = (algal_host){};
+    TRY(cli_store(&out->store, app, err));
+    str_list folders = cli_values(app, "modules");
+    EACH (folder, folders)
+        TRY(cli_load_folder(&(str_list){}, &(manifest_list){}, app, out, folder->ptr, err));
+    TRY(cli_add_transports(out, app, err));
+
+    tool_list tools = {};
+    TRY(cli_add_tools(&tools, app, err));
+    out->tools = tools.items;
+    out->tool_count = tools.count;
+    return ALGAL_OK;
+}
+
+algal_status cli_host_for_running(algal_host *out, cli *app, algal_error *err)
+{
+    TRY(cli_host_for_replay(out, app, err));
+    executor_list executors = {};
+    TRY(cli_add_executors(&executors, app, err));
+    PUSH(app->arena, &executors, algal_executor_person());
+    out->executors = executors.items;
+    out->executor_count = executors.count;
+
+    uint64_t jobs = 1;
+    uint64_t seconds = 0;
+    TRY(cli_number(&jobs, app, "jobs", 1, 64, err));
+    TRY(cli_number(&seconds, app, "timeout", 1, 2'592'000, err));
+    out->jobs = (unsigned)jobs;
+    out->timeout_ms = (int64_t)seconds * 1000;
+    out->cache_effects = cli_flag(app, "cache-effects");
+
+    TRY(cli_cancel_on_signal(app, err));
+    out->cancel = app->cancel;
+    out->observer = cli_observer(app);
+    return ALGAL_OK;
+}
