@@ -89,14 +89,18 @@ algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manife
     return ALGAL_OK;
 }
 
-algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents, const char *folder, algal_error *err)
+algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents, const char *folder,
+                              algal_error *err)
 {
     algal_arena *arena = app->arena;
-    *out = path_join(arena, folder, str_format(arena, "%s.bundle.json", DIGEST_HEX(algal_manifest_digest(contents->root))).ptr);
+    *out = path_join(arena, folder,
+                     str_format(arena, "%s.bundle.json", DIGEST_HEX(algal_manifest_digest(contents->root))).ptr);
     const algal_json *document = bundle_to_json(arena, contents);
     if (!file_exists(*out))
         return file_save(*out, algal_json_text(arena, document), err);
     const algal_json *present;
     TRY(json_read_file(&present, arena, *out, JSON_MAX_BYTES, err));
-    return algal_json_equal(present, document) ? ALGAL_OK : FAIL(err, ALGAL_DIGEST_MISMATCH, "%s exists and holds another bundle", *out);
+    return algal_json_equal(present, document)
+               ? ALGAL_OK
+               : FAIL(err, ALGAL_DIGEST_MISMATCH, "%s exists and holds another bundle", *out);
 }

@@ -12,7 +12,8 @@ extern const cli_option cli_write_options[];
                                           const algal_receipt *receipt, algal_error *err);
 
 /* Writes `HEX.bundle.json` in a folder, and gives its path. */
-[[nodiscard]] algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents, const char *folder, algal_error *err);
+[[nodiscard]] algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents,
+                                            const char *folder, algal_error *err);
 
 /* For people: an object of outputs, a lone text as itself. */
 void cli_show_outputs(const cli *app, const algal_json *outputs);

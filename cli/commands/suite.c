@@ -56,7 +56,8 @@ static algal_status load(example *self, algal_error *err)
     return add_scripted_tools(self, err);
 }
 
-static algal_status run_and_verify(algal_receipt *receipt, bool *verified, const example *self, bool cached, algal_error *err)
+static algal_status run_and_verify(algal_receipt *receipt, bool *verified, const example *self, bool cached,
+                                   algal_error *err)
 {
     algal_arena *arena = self->app->arena;
     algal_executor scripted;
@@ -96,8 +97,9 @@ static algal_status try_example(const algal_json **row, bool *ok, example *self,
     TRY(load(self, err));
     TRY(run_and_verify(&receipt, &verified, self, false, err));
     *ok &= verified && receipt.outcome == ALGAL_COMPLETE;
-    *row = JSON_OBJECT(self->app->arena, MEMBER("example", self->id), MEMBER("outcome", algal_outcome_name(receipt.outcome)),
-                       MEMBER("verifyOk", verified), MEMBER("receiptDigest", receipt.digest));
+    *row = JSON_OBJECT(self->app->arena, MEMBER("example", self->id),
+                       MEMBER("outcome", algal_outcome_name(receipt.outcome)), MEMBER("verifyOk", verified),
+                       MEMBER("receiptDigest", receipt.digest));
     return file_exists(companion_path(self, "cache")) ? try_cache(row, ok, self, err) : ALGAL_OK;
 }
 
@@ -110,7 +112,8 @@ static algal_status suite(cli *app, algal_error *err)
     TRY(cli_host_for_replay(&host, app, err));
     TRY(cli_load_folder(&ids, &manifests, app, &host, folder, err));
     if (ids.count == 0 || ids.count > MAX_EXAMPLES)
-        return FAIL(err, ALGAL_PARSE_FAILED, "%s has %zu organisms, and a suite takes 1 to %zu", folder, ids.count, MAX_EXAMPLES);
+        return FAIL(err, ALGAL_PARSE_FAILED, "%s has %zu organisms, and a suite takes 1 to %zu", folder, ids.count,
+                    MAX_EXAMPLES);
 
     bool ok = true;
     json_items rows = {};
@@ -123,7 +126,9 @@ static algal_status suite(cli *app, algal_error *err)
     app->negative = !ok;
     const algal_json *results = json_array_of(app->arena, rows);
     if (!app->for_people)
-        return cli_print(app, JSON_OBJECT(app->arena, MEMBER("suite", "examples"), MEMBER("ok", ok), MEMBER("results", results)), err);
+        return cli_print(
+            app, JSON_OBJECT(app->arena, MEMBER("suite", "examples"), MEMBER("ok", ok), MEMBER("results", results)),
+            err);
     cli_print_rows(app, results, (const char *const[]){"example", "outcome", "verifyOk", nullptr});
     return ALGAL_OK;
 }

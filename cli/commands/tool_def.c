@@ -15,9 +15,11 @@ static algal_status define_tool(cli *app, algal_error *err)
     TRY(cli_host_for_replay(&host, app, err));
     TRY(cli_load_program(&graph, app, &host, cli_operand(app, 0), err));
     callable target = callable_of(arena, graph);
-    const algal_json *tool = JSON_OBJECT(arena, MEMBER("name", target.name), MEMBER("description", target.description),
-                                         MEMBER_AT(for_anthropic ? STR("input_schema") : STR("parameters"), ports_json_schema(arena, target.inputs)));
-    return cli_print(app, for_anthropic ? tool : JSON_OBJECT(arena, MEMBER("type", "function"), MEMBER("function", tool)), err);
+    const algal_json *tool = JSON_OBJECT(
+        arena, MEMBER("name", target.name), MEMBER("description", target.description),
+        MEMBER_AT(for_anthropic ? STR("input_schema") : STR("parameters"), ports_json_schema(arena, target.inputs)));
+    return cli_print(
+        app, for_anthropic ? tool : JSON_OBJECT(arena, MEMBER("type", "function"), MEMBER("function", tool)), err);
 }
 
 static const cli_option options[] = {

@@ -8,7 +8,8 @@ static algal_status unpack(cli *app, algal_error *err)
     TRY(cli_load_bundle(&contents, app, cli_operand(app, 0), err));
     TRY(cli_store(&store, app, err));
     TRY(bundle_install(store, &contents, err));
-    return cli_print(app, JSON_OBJECT(app->arena, MEMBER("ok", true), MEMBER("root", algal_manifest_digest(contents.root))), err);
+    return cli_print(
+        app, JSON_OBJECT(app->arena, MEMBER("ok", true), MEMBER("root", algal_manifest_digest(contents.root))), err);
 }
 
 const cli_command cli_command_unpack = {

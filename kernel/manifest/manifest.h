@@ -16,9 +16,9 @@ constexpr size_t VALUE_MAX_BYTES = 262'144;
     X(INPUT, input)                                                                                                    \
     X(CONST, const)                                                                                                    \
     X(FN, fn)                                                                                                          \
-    X(TOOL, tool) X(EXPR, expr) X(STORE, store) X(LOAD, load) X(SLOT, slot) X(SPAWN, spawn) X(ORGANISM, organism)      \
-        X(REPEAT, repeat) X(EACH, each) X(AGENT, agent) X(CLASSIFIER, classifier) X(GATE, gate) X(DECIDE, decide)      \
-            X(RECALL, recall)
+    X(TOOL, tool)                                                                                                      \
+    X(EXPR, expr) X(STORE, store) X(LOAD, load) X(SLOT, slot) X(SPAWN, spawn) X(ORGANISM, organism) X(REPEAT, repeat)  \
+        X(EACH, each) X(AGENT, agent) X(CLASSIFIER, classifier) X(GATE, gate) X(DECIDE, decide) X(RECALL, recall)
 
 typedef enum cell_kind : uint8_t {
 #define CELL_KIND(constant, name) CELL_##constant,

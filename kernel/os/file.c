@@ -109,7 +109,8 @@ algal_status file_save(const char *path, algal_str bytes, algal_error *err)
     }
     SCOPED_ARENA(scratch);
     TRY(make_parents(&scratch, path, err));
-    const char *staged = str_format(&scratch, "%s/.algal-%s", path_parent(&scratch, path), os_random_hex(&scratch, 8).ptr).ptr;
+    const char *staged =
+        str_format(&scratch, "%s/.algal-%s", path_parent(&scratch, path), os_random_hex(&scratch, 8).ptr).ptr;
     algal_status status = write_file(staged, O_CREAT | O_EXCL, bytes, err);
     if (status == ALGAL_OK && rename(staged, path) != 0)
         status = FAIL_ERRNO(err, "cannot write");

@@ -23,7 +23,8 @@ static interface_side implied_inputs(algal_arena *arena, const program *graph)
         algal_ports ports = each->cell->kind == CELL_INPUT ? each->outputs : (algal_ports){};
         EACH (port, ports) {
             algal_str id = each->cell->id;
-            algal_str name = inputs_named(graph, port->name) > 1 ? STR_JOIN(arena, id, STR("_"), port->name) : port->name;
+            algal_str name =
+                inputs_named(graph, port->name) > 1 ? STR_JOIN(arena, id, STR("_"), port->name) : port->name;
             PUSH(arena, &inputs, {name, {id, port->name}});
         }
     }

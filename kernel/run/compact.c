@@ -32,7 +32,8 @@ static effect triage_effect(const activation *act, const effect *turn, const alg
                    STR_ARG(act->node->cell->id), compact->max_log_bytes);
     const algal_json *context = turn->request.context;
     return (effect){
-        .request = {.kind = ALGAL_EFFECT_DECIDE, .prompt = STR_JOIN(arena, task, turn->request.prompt),
+        .request = {.kind = ALGAL_EFFECT_DECIDE,
+                    .prompt = STR_JOIN(arena, task, turn->request.prompt),
                     .route = compact->route ? compact->route : turn->request.route,
                     .context = JSON_OBJECT(arena, MEMBER("inputs", JSON_GET(context, "inputs")), MEMBER("toolLog", log),
                                            MEMBER("turn", JSON_GET(context, "turn")))},

@@ -133,7 +133,8 @@ static algal_status rerank(const algal_json **hits, activation *act, const algal
     algal_arena *arena = act->run->arena;
     const effect_cell *recall = act->node->cell->effect;
     effect asked = {
-        .request = {.kind = ALGAL_EFFECT_DECIDE, .route = recall->rerank_route,
+        .request = {.kind = ALGAL_EFFECT_DECIDE,
+                    .route = recall->rerank_route,
                     .context = JSON_OBJECT(arena, MEMBER("hits", *hits), MEMBER("query", query)),
                     .prompt =
                         str_format(arena,
