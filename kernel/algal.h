@@ -420,6 +420,7 @@ struct algal_host {
     size_t module_count;
     algal_observer observer;
     const algal_cancel *cancel;
+    const char *workspace; /* where coding agents and commands work, in place of their own folder; or nullptr */
     bool cache_effects;
     unsigned jobs;      /* how many independent model calls may run at once; 0 means 1 */
     int64_t timeout_ms; /* a limit on untimed executors and tools; 0 means none */
