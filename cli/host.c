@@ -3,6 +3,7 @@
 
 #include "cli/executors.h"
 #include "cli/observer.h"
+#include "kernel/process/mailbox.h"
 
 const cli_option cli_load_options[] = {
     {.name = "modules", .value = "DIR", .help = "a folder of organisms that may be children"},
@@ -21,6 +22,8 @@ algal_status cli_host_for_replay(algal_host *out, cli *app, algal_error *err)
     TRY(cli_add_transports(out, app, err));
 
     tool_list tools = {};
+    PUSH(app->arena, &tools, mailbox_send_tool());
+    PUSH(app->arena, &tools, mailbox_receive_tool());
     TRY(cli_add_tools(&tools, app, err));
     out->tools = tools.items;
     out->tool_count = tools.count;

@@ -28,9 +28,14 @@ const char *event_status_name(event_status status);
 
 typedef struct event_pass {
     size_t delivered;
-    size_t held;         /* due, but their mailbox is full or failed; they are tried again on the next pass */
+    size_t held;         /* due, but their mailbox is full; they are tried again on the next pass */
     int64_t next_due_ms; /* of the earliest that is not yet due, or INT64_MAX */
 } event_pass;
 
-/* Sends every event that is due at `now_ms`. process_schedule and process_work call this. */
+/* Sends every event that is due at `now_ms`, as workers do. If some fail the rest still go, and `*out` is filled. */
 [[nodiscard]] algal_status event_deliver_due(event_pass *out, algal_store *store, int64_t now_ms, algal_error *err);
+/* Finds the undelivered events that TIMER_SHELF lacks, as it does in a store that came without its `ext/`. */
+[[nodiscard]] algal_status event_reindex(algal_store *store, algal_error *err);
+
+/* It gains an entry for each event that is enqueued, so watching it tells when `next_due_ms` may have changed. */
+#define TIMER_SHELF "ext/timers"

@@ -1,0 +1,12 @@
+/* A process as a person at a terminal sees it: where it stands, what it waits for, and the command that goes on. */
+#pragma once
+
+#include "cli/cli.h"
+#include "kernel/process/process.h"
+
+/* `{digest,process}` for a program, and otherwise the view for people. */
+[[nodiscard]] algal_status cli_print_process(cli *app, const process_state *state, algal_error *err);
+/* For people: `{digest,process}` and `{name,error}` rows as a table. */
+void cli_show_processes(const cli *app, json_items rows);
+/* For people: what process_journal gives. */
+void cli_show_journal(const cli *app, const algal_json *journal);

@@ -1,0 +1,285 @@
+/* Driving processes with nobody watching: one pass over all of them, or a worker that sleeps until there is cause. */
+#include "kernel/base/table.h"
+#include "kernel/os/system.h"
+#include "kernel/process/chain.h"
+#include "kernel/process/events.h"
+#include "kernel/process/generation.h"
+#include "kernel/process/wake.h"
+#include "kernel/store/backend.h"
+
+/* Nothing announces that a lease was let go, or that a disk has room again, so those are looked at with a backoff. */
+constexpr int64_t FIRST_RETRY_MS = 1;
+constexpr int64_t LAST_RETRY_MS = 1000;
+/* The wall clock can jump, as it does when a machine wakes, so a timer is never trusted for longer than this. */
+constexpr int64_t TIMER_CHECK_MS = 60'000;
+
+enum : unsigned { CHANGED_DUE = 1, CHANGED_TIMERS = 2 };
+
+typedef struct shift {
+    algal_arena *arena;
+    algal_host host;
+    const process_worker *worker;
+    const algal_cancel *stop;
+    size_t ticks;
+    table refused; /* from a name to the digest of the head that this host could do nothing with */
+    bool met_lease;
+    bool met_failure;
+} shift;
+
+static shift begin_shift(algal_arena *arena, const algal_host *host, const process_worker *worker)
+{
+    shift self = {.arena = arena, .host = *host, .worker = worker, .stop = host->cancel};
+    /* A tick that was cancelled would suspend with nothing to wake it, and a question would hold up all the rest. */
+    self.host.cancel = nullptr;
+    self.host.observer.ask = nullptr;
+    return self;
+}
+
+static bool is_over(const shift *self)
+{
+    return algal_cancel_requested(self->stop) || (self->worker->max_ticks && self->ticks >= self->worker->max_ticks);
+}
+
+static void report_skip(const shift *self, algal_str name, const algal_error *why)
+{
+    if (self->worker->skipped)
+        self->worker->skipped(self->worker->context, name, why);
+}
+
+static algal_effect_kind effect_kind_of(const cell *asking)
+{
+    switch (asking->kind) {
+    case CELL_CLASSIFIER:
+        return ALGAL_EFFECT_CLASSIFIER;
+    case CELL_GATE:
+        return ALGAL_EFFECT_GATE;
+    case CELL_DECIDE:
+        return ALGAL_EFFECT_DECIDE;
+    case CELL_RECALL:
+        return ALGAL_EFFECT_RECALL;
+    default:
+        return ALGAL_EFFECT_AGENT;
+    }
+}
+
+/* A cell with no executor would fail the process for good, when another worker could have served it. */
+static algal_status check_executors(const generation *work, const program *graph, algal_str prefix, algal_error *err)
+{
+    EACH (part, graph->nodes) {
+        const cell *asking = part->cell;
+        algal_str path = STR_JOIN(work->arena, prefix, asking->id);
+        const algal_json *status = JSON_GET(algal_json_get(work->state.receipt.cells, path), "status");
+        if (status && !json_is_str(status, STR("suspended")))
+            continue;
+        if (part->child)
+            TRY(check_executors(work, part->child, STR_JOIN(work->arena, path, STR("/")), err));
+        if (asking->effect && !host_route(work->host, effect_kind_of(asking), asking->effect->route))
+            return FAIL_HINT(err, ALGAL_EFFECT_UNBOUND, "give the executor flags that it needs, or tick it by hand",
+                             "no executor here serves its %s cell %s", cell_kind_name(asking->kind), path.ptr);
+    }
+    return ALGAL_OK;
+}
+
+static algal_status check_needs(const shift *self, const generation *work, algal_error *err)
+{
+    const algal_json *record;
+    TRY(store_read(&record, work->arena, self->host.store, NEEDS_KEY(work->state.name), err));
+    algal_str needs = json_str(JSON_GET(record, "needs"));
+    if (!record || (self->worker->serves && self->worker->serves(self->worker->context, needs)))
+        return ALGAL_OK;
+    return FAIL(err, ALGAL_EFFECT_UNBOUND, "it needs %.*s", STR_ARG(needs));
+}
+
+static algal_status admit(const shift *self, generation *work, algal_error *err)
+{
+    TRY(check_needs(self, work, err));
+    TRY(process_inspect(&work->state, work->arena, self->host.store, work->state.name, err));
+    TRY(generation_prepare(work, err));
+    return check_executors(work, work->graph, STR(""), err);
+}
+
+static algal_status clear_mark(const generation *work, algal_str name, algal_error *err)
+{
+    store_batch batch = {.arena = work->arena, .lease = work->lease};
+    batch_delete(&batch, DUE_KEY(name));
+    return store_commit(work->host->store, &batch, err);
+}
+
+/* Remembers a refusal that would be the same next time, so that it is reported once. */
+static algal_status refuse(shift *self, algal_str name, const process_state *head, algal_status status)
+{
+    if (status == ALGAL_IO_FAILED)
+        self->met_failure = true;
+    else if (status != ALGAL_OK)
+        table_put(&self->refused, self->arena, str_copy(self->arena, name),
+                  arena_copy(self->arena, &head->digest, sizeof head->digest));
+    return status;
+}
+
+static algal_status count_tick(shift *self, const generation *work, algal_status status)
+{
+    self->ticks++;
+    self->met_failure |= status != ALGAL_OK;
+    if (status == ALGAL_OK && self->worker->advanced)
+        self->worker->advanced(self->worker->context, &work->state);
+    return status;
+}
+
+static algal_status recover(shift *self, generation *work, algal_error *err)
+{
+    algal_str name = work->state.name;
+    TRY(refuse(self, name, &work->state, check_needs(self, work, err)));
+    journal log;
+    algal_status status = generation_check_recovery(&log, work, err);
+    /* It now waits for a person, who makes it due again. */
+    if (status == ALGAL_RECOVERY_BLOCKED || status == ALGAL_BUDGET_EXHAUSTED) {
+        TRY(clear_mark(work, name, err));
+        return status;
+    }
+    TRY(refuse(self, name, &work->state, status == ALGAL_OK ? admit(self, work, err) : status));
+    return count_tick(self, work, generation_recover(work, &log, err));
+}
+
+/* Does whatever can be done for a process whose lease is held. */
+static algal_status visit(shift *self, algal_arena *arena, const store_lease *lease, algal_str name, bool recovers,
+                          algal_error *err)
+{
+    generation work = {arena, &self->host, lease,
+                       .options = {.max_recoveries = self->worker->max_recoveries, .automatic = true}};
+    algal_status status = process_peek(&work.state, arena, self->host.store, name, err);
+    const algal_digest *refused = table_get(&self->refused, name);
+    if (refused && digest_equal(*refused, work.state.digest))
+        return ALGAL_OK;
+    TRY(refuse(self, name, &work.state, status));
+    if (!work.state.json)
+        return clear_mark(&work, name, err);
+    if (work.state.status == PROCESS_UNCERTAIN)
+        return recovers ? recover(self, &work, err) : ALGAL_OK;
+
+    algal_str cause;
+    TRY(refuse(self, name, &work.state, wake_or_park(&cause, arena, self->host.store, lease, &work.state, err)));
+    if (!cause.ptr)
+        return ALGAL_OK;
+    TRY(refuse(self, name, &work.state, admit(self, &work, err)));
+    return count_tick(self, &work, generation_tick(&work, cause, nullptr, err));
+}
+
+static algal_status schedule_one(shift *self, algal_str name, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    algal_store *store = self->host.store;
+    process_state head;
+    algal_str cause = {};
+    store_lease *lease = nullptr;
+    TRY(process_peek(&head, &scratch, store, name, err));
+    if (head.json)
+        TRY(wake_cause(&cause, &scratch, store, &head, err));
+    if (cause.ptr)
+        TRY(store_try_lease(&lease, &scratch, store, wake_lease_name(&scratch, name), 0, err));
+    return lease ? visit(self, &scratch, lease, name, false, err) : ALGAL_OK;
+}
+
+static event_pass deliver_events(const shift *self)
+{
+    SCOPED_ERROR(why);
+    event_pass pass;
+    if (event_deliver_due(&pass, self->host.store, os_wall_ms(), &why) != ALGAL_OK) {
+        report_skip(self, (algal_str){}, &why);
+        pass.held++;
+    }
+    return pass;
+}
+
+algal_status process_schedule(const algal_host *host, const process_worker *worker, algal_error *err)
+{
+    SCOPED_ARENA(arena);
+    shift self = begin_shift(&arena, host, worker);
+    SCOPED_ERROR(damage);
+    if (event_reindex(host->store, &damage) != ALGAL_OK)
+        report_skip(&self, (algal_str){}, &damage);
+    deliver_events(&self);
+
+    str_list names;
+    TRY(process_names(&names, &arena, host->store, err));
+    for (size_t i = 0; i < names.count && !is_over(&self); i++) {
+        SCOPED_ERROR(why);
+        if (schedule_one(&self, names.items[i], &why) != ALGAL_OK)
+            report_skip(&self, names.items[i], &why);
+    }
+    return ALGAL_OK;
+}
+
+algal_status process_reindex(algal_store *store, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    str_list names;
+    TRY(process_names(&names, &scratch, store, err));
+    EACH (name, names)
+        TRY(wake_reindex(store, *name, err));
+    return event_reindex(store, err);
+}
+
+static algal_status work_pass(shift *self, algal_error *err)
+{
+    SCOPED_ARENA(pass);
+    store_claims claims = {.arena = &pass, .shelf = STR(DUE_SHELF)};
+    while (!is_over(self)) {
+        SCOPED_ARENA(scratch);
+        SCOPED_ERROR(why);
+        store_lease *lease;
+        TRY(store_claim(&lease, &scratch, self->host.store, &claims, err));
+        if (!lease)
+            break;
+        if (visit(self, &scratch, lease, claims.name, true, &why) != ALGAL_OK)
+            report_skip(self, claims.name, &why);
+    }
+    self->met_lease = claims.passed_over;
+    return ALGAL_OK;
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t timer_deadline(event_pass pass)
+{
+    if (!pass.held && pass.next_due_ms == INT64_MAX)
+        return OS_NO_DEADLINE;
+    return os_monotonic_ms() + earlier(pass.next_due_ms - os_wall_ms(), pass.held ? LAST_RETRY_MS : TIMER_CHECK_MS);
+}
+
+algal_status process_work(const algal_host *host, const process_worker *worker, algal_error *err)
+{
+    SCOPED_ARENA(arena);
+    shift self = begin_shift(&arena, host, worker);
+    const algal_str shelves[] = {STR(DUE_SHELF), STR(TIMER_SHELF)};
+    store_watch *watch;
+    TRY(store_watch_open(&watch, &arena, host->store, shelves, COUNT_OF(shelves), err));
+    SCOPED_ERROR(damage);
+    if (!host->store->backend->durable_marks && process_reindex(host->store, &damage) != ALGAL_OK)
+        report_skip(&self, (algal_str){}, &damage);
+
+    event_pass timers = {};
+    int64_t timers_at = 0;
+    int64_t retry_ms = FIRST_RETRY_MS;
+    for (unsigned changed = 0; !is_over(&self);) {
+        if ((changed & CHANGED_TIMERS) || os_monotonic_ms() >= timers_at)
+            timers_at = timer_deadline(timers = deliver_events(&self));
+        size_t ticks_before = self.ticks;
+        self.met_failure = false;
+        TRY(work_pass(&self, err));
+
+        bool was_idle = self.ticks == ticks_before;
+        if (is_over(&self) || (worker->until_idle && was_idle && !self.met_lease && timers.next_due_ms == INT64_MAX))
+            break;
+        retry_ms = changed ? FIRST_RETRY_MS : earlier(retry_ms * 2, LAST_RETRY_MS);
+        int64_t deadline = timers_at;
+        if (self.met_failure)
+            os_sleep_until(os_deadline_in(was_idle ? LAST_RETRY_MS / 10 : 0), self.stop);
+        if (self.met_lease || self.met_failure || !was_idle)
+            deadline = earlier(deadline, os_deadline_in(retry_ms));
+        TRY(store_wait(&changed, watch, deadline, self.stop, err));
+    }
+    return ALGAL_OK;
+}
