@@ -4,6 +4,7 @@
 #include "adapters/credentials/providers.h"
 #include "adapters/models/models.h"
 #include "adapters/transports.h"
+#include "cli/agents.h"
 #include "cli/host.h"
 #include "kernel/os/file.h"
 
@@ -24,6 +25,10 @@ const cli_option cli_executor_options[] = {
     {"jev", "[MODEL]", .help = "answer classifier and decide cells with Jev"},
     {"apple", .help = "answer with Apple's on-device model"},
     {"apple-bridge", "PATH", .help = "the bridge program for --apple"},
+    {"agent", "NAME", .help = "delegate to a coding agent: claude, codex, gemini, opencode, devin or xcb"},
+    {"agent-cmd", "SHELL", .help = "delegate to any other agent that speaks ACP"},
+    {"workspace", "DIR", .help = "the folder that the coding agent works in"},
+    {"allow", "KIND", .help = "let the coding agent use a kind of tool without asking, such as execute"},
     {"host", "FILE", .help = "admit the executors of a host file"},
     {"executors", "FILE", .help = "admit named commands: {\"name\":\"SHELL\"}"},
     {"cache-effects", .help = "reuse stored answers to identical requests"},
@@ -178,6 +183,8 @@ static const executor_flag flags[] = {
     {"openrouter-model", openrouter_entry, .modifiers = {"decide"}},
     {"jev", .entry = jev_entry},
     {"apple", apple_entry, .modifiers = {"apple-bridge"}},
+    {"agent", cli_agent_entry, .modifiers = {"workspace", "allow"}},
+    {"agent-cmd", cli_agent_cmd_entry, .modifiers = {"workspace", "allow"}},
     {"host", .add_file = add_host_file},
     {"executors", .add_file = add_executors_file},
 };

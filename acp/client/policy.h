@@ -36,8 +36,8 @@ extern const char *const tool_kind_names[];
 tool_kind tool_kind_named(algal_str name);
 
 /*
- * Whether a tool call only reads or edits files inside `workspace`, once symbolic links are resolved. An edit that
- * names no file, or that reaches into `.git`, is not such a call.
+ * Whether a tool call only reads or edits files inside `workspace`, once symbolic links are resolved. One that
+ * names no file, or that edits within `.git`, is not such a call.
  */
 bool policy_stays_inside(const char *workspace, tool_kind kind, str_list paths);
 

@@ -12,6 +12,4 @@ typedef struct delegate_program {
      * set. */
     const char *auth_method;
     const char *auth_variable;
-    /* How its last message starts when it reports a failure as an ordinary answer. It ends with nullptr. */
-    const char *const *failure_openings;
 } delegate_program;

@@ -1,5 +1,6 @@
 #include "adapters/host/host_file.h"
 
+#include "adapters/agents/coding.h"
 #include "adapters/command/executor.h"
 #include "adapters/models/models.h"
 
@@ -19,7 +20,7 @@ static const algal_json *read_scripted(algal_executor *out, const entry_source *
 static const executor_kind scripted_kind = {.name = "scripted", .read = read_scripted};
 
 static const executor_kind *const kinds[] = {
-    &scripted_kind, &command_kind, &openai_kind, &gateway_kind, &jev_kind, &apple_kind,
+    &scripted_kind, &command_kind, &openai_kind, &gateway_kind, &jev_kind, &apple_kind, &acp_kind, &xcb_kind,
 };
 
 static host_entry read_entry(algal_str name, const entry_source *source)

@@ -284,38 +284,38 @@ const char *child_find_program(algal_arena *arena, const char *name)
     return found;
 }
 
-static bool has_group(const child_groups *groups, pid_t group)
-{
-    EACH (known, *groups)
-        if (*known == group)
-            return true;
-    return false;
-}
-
-typedef struct group_census {
+typedef struct census_taker {
     algal_arena *arena;
-    child_groups groups;
-} group_census;
+    child_census census;
+} census_taker;
 
-static void count_group(void *context, pid_t, pid_t group)
+static void count_descendant(void *context, pid_t pid, pid_t group)
 {
-    group_census *census = context;
-    if (!has_group(&census->groups, group))
-        PUSH(census->arena, &census->groups, group);
+    census_taker *taker = context;
+    PUSH(taker->arena, &taker->census, (child_descendant){pid, group});
 }
 
-child_groups child_list_groups(algal_arena *arena, const child *process)
+child_census child_take_census(algal_arena *arena, const child *process)
 {
-    group_census census = {.arena = arena};
-    tree_walk(process->keeper, count_group, &census);
-    return census.groups;
+    census_taker taker = {.arena = arena};
+    tree_walk(process->keeper, count_descendant, &taker);
+    return taker.census;
 }
 
-void child_kill_other_groups(const child *process, const child_groups *spared)
+static bool is_newcomer(const child *process, const child_census *before, child_descendant found)
+{
+    EACH (known, *before)
+        if (known->pid == found.pid || (known->group == found.group && found.group != process->pid))
+            return false;
+    return found.pid != process->pid;
+}
+
+void child_kill_newcomers(const child *process, const child_census *before)
 {
     SCOPED_ARENA(scratch);
-    child_groups groups = child_list_groups(&scratch, process);
-    EACH (group, groups)
-        if (*group > 1 && *group != process->keeper && !has_group(spared, *group))
-            kill(-*group, SIGKILL);
+    child_census now = child_take_census(&scratch, process);
+    /* Killing a whole group also reaches what it has forked since we looked. */
+    EACH (found, now)
+        if (is_newcomer(process, before, *found))
+            kill(found->group == found->pid ? -found->pid : found->pid, SIGKILL);
 }

@@ -117,9 +117,14 @@ child_exit child_stop(const child *process, int64_t grace_ms);
 /* The end of standard error so far, as trimmed and valid UTF-8. */
 algal_str child_stderr_tail(algal_arena *arena, const child *process);
 
-/* The process groups in a child's tree at one moment. */
-typedef LIST(pid_t) child_groups;
+typedef struct child_descendant {
+    pid_t pid;
+    pid_t group;
+} child_descendant;
 
-child_groups child_list_groups(algal_arena *arena, const child *process);
-/* Kills every process in the tree that is in none of the groups: the commands that it has started since. */
-void child_kill_other_groups(const child *process, const child_groups *spared);
+/* The processes in a child's tree at one moment. */
+typedef LIST(child_descendant) child_census;
+
+child_census child_take_census(algal_arena *arena, const child *process);
+/* Kills what the child has started since the census. A job with a group of its own by then keeps its newer members. */
+void child_kill_newcomers(const child *process, const child_census *before);

@@ -186,15 +186,15 @@ TEST(stderr_is_drained_and_its_end_kept)
     ck_assert_int_eq(child_stop(process, 10).code, 9);
 }
 
-TEST(newer_groups_can_be_killed_while_the_child_lives)
+TEST(newer_processes_can_be_killed_while_the_child_lives)
 {
     SCOPED_ARENA(arena);
     child *process = start_shell(&arena, ESCAPE "; read _; " ESCAPE "; read _");
     pid_t older = read_pid(process->output);
-    child_groups before = child_list_groups(&arena, process);
+    child_census before = child_take_census(&arena, process);
     ck_assert_int_eq(child_write(process->input, STR("\n")), 1);
     pid_t newer = read_pid(process->output);
-    child_kill_other_groups(process, &before);
+    child_kill_newcomers(process, &before);
     await_death(newer);
     ck_assert(is_running(older) && !child_wait(nullptr, process, 0, nullptr));
     ck_assert_int_eq(child_stop(process, 60'000).signal, SIGTERM);

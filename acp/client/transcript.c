@@ -1,0 +1,108 @@
+#include "acp/client/transcript.h"
+
+#include "kernel/base/text.h"
+
+constexpr size_t MAX_TITLE_BYTES = 512;
+
+static void add_text(transcript *turn, algal_str text)
+{
+    if (text.len == 0)
+        return;
+    turn->text.arena = &turn->arena;
+    if (turn->interrupted) {
+        if (turn->text.len > 0)
+            buffer_add(&turn->text, STR("\n\n"));
+        turn->last_message_len = 0;
+        turn->interrupted = false;
+    }
+    text = text_tail(text, TRANSCRIPT_TEXT_BYTES);
+    buffer_add(&turn->text, text);
+    turn->last_message_len += text.len;
+    if (turn->text.len > 2 * TRANSCRIPT_TEXT_BYTES)
+        buffer_consume(&turn->text, turn->text.len - transcript_text(turn).len);
+}
+
+static void add_path(transcript *turn, delegate_call *call, const algal_json *value)
+{
+    algal_str path = json_str(value);
+    EACH (known, call->paths)
+        if (str_equal(*known, path))
+            return;
+    if (path.ptr)
+        PUSH(&turn->arena, &call->paths, str_copy(&turn->arena, path));
+}
+
+static void add_paths(transcript *turn, delegate_call *call, const algal_json *fields)
+{
+    EACH_ITEM (location, JSON_GET(fields, "locations"))
+        add_path(turn, call, JSON_GET(*location, "path"));
+    EACH_ITEM (content, JSON_GET(fields, "content"))
+        add_path(turn, call, JSON_GET(*content, "path"));
+    static const char *const raw_keys[] = {"path", "file_path", "filePath", "filepath"};
+    for (size_t i = 0; i < COUNT_OF(raw_keys); i++)
+        add_path(turn, call, algal_json_get(JSON_GET(fields, "rawInput"), str_of(raw_keys[i])));
+}
+
+delegate_call *transcript_call(transcript *turn, const algal_json *fields)
+{
+    algal_str id = json_str(JSON_GET(fields, "toolCallId"));
+    delegate_call *call = id.ptr ? table_get(&turn->calls_by_id, id) : nullptr;
+    if (!call) {
+        call = NEW(&turn->arena, delegate_call);
+        *call = (delegate_call){.id = str_copy(&turn->arena, id), .title = STR("a tool call"), .kind = TOOL_KIND_OTHER};
+        if (id.ptr)
+            table_put(&turn->calls_by_id, &turn->arena, call->id, call);
+        PUSH(&turn->arena, &turn->calls, call);
+        turn->interrupted = true;
+    }
+    algal_str title = text_head(json_str(JSON_GET(fields, "title")), MAX_TITLE_BYTES);
+    if (title.len > 0 && !str_equal(title, call->title))
+        call->title = str_copy(&turn->arena, title);
+    algal_str kind = json_str(JSON_GET(fields, "kind"));
+    if (kind.ptr)
+        call->kind = tool_kind_named(kind);
+    add_paths(turn, call, fields);
+    return call;
+}
+
+static void add_call(transcript *turn, const algal_json *update, bool is_new)
+{
+    delegate_call *call = transcript_call(turn, update);
+    algal_str status = json_str(JSON_GET(update, "status"));
+    if (status.ptr || is_new)
+        call->open = !str_is(status, "completed") && !str_is(status, "failed");
+}
+
+/* Codex puts a failure of its model into an ordinary message and ends with `end_turn`. This is the only sign. */
+static bool marks_failure(const algal_json *update)
+{
+    const algal_json *status = JSON_GET(JSON_GET(JSON_GET(update, "_meta"), "codex"), "threadStatus");
+    return json_is_str(JSON_GET(status, "type"), STR("systemError"));
+}
+
+void transcript_add(transcript *turn, const algal_json *update)
+{
+    algal_str kind = json_str(JSON_GET(update, "sessionUpdate"));
+    if (str_is(kind, "agent_message_chunk"))
+        add_text(turn, json_str(JSON_GET(JSON_GET(update, "content"), "text")));
+    else if (str_is(kind, "tool_call") || str_is(kind, "tool_call_update"))
+        add_call(turn, update, str_is(kind, "tool_call"));
+    else if (marks_failure(update))
+        turn->failed = true;
+}
+
+algal_str transcript_text(const transcript *turn)
+{
+    return turn->text.len > 0 ? text_tail((algal_str){turn->text.ptr, turn->text.len}, TRANSCRIPT_TEXT_BYTES) : STR("");
+}
+
+algal_str transcript_last_message(const transcript *turn)
+{
+    return text_tail(transcript_text(turn), turn->last_message_len);
+}
+
+bool delegate_call_is_unsettled(const delegate_call *call)
+{
+    bool harmless = call->kind == TOOL_KIND_READ || call->kind == TOOL_KIND_SEARCH || call->kind == TOOL_KIND_THINK;
+    return call->open && !call->refused && !harmless;
+}
