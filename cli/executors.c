@@ -113,7 +113,7 @@ static algal_status apple_entry(flag_entry *out, cli *app, const char *, algal_e
     if (!bridge)
         bridge = getenv("ALGAL_APPLE_BRIDGE");
     if (!bridge || !*bridge) {
-        TRY(path_resolve(&bridge, app->arena, "/proc/self/exe", err));
+        TRY(cli_own_path(&bridge, app, err));
         bridge = path_join(app->arena, path_parent(app->arena, bridge), "algal-apple");
     }
     *out =
@@ -213,16 +213,31 @@ static algal_status check_modifier(const cli *app, const char *option, algal_err
     return needed ? FAIL(err, ALGAL_PARSE_FAILED, "--%s goes with --%s", option, needed) : ALGAL_OK;
 }
 
+algal_status cli_flag_entry(flag_entry *out, cli *app, const cli_given *given, algal_error *err)
+{
+    const executor_flag *flag = flag_of(given);
+    *out = (flag_entry){};
+    TRY(check_modifier(app, given->option->name, err));
+    return flag && flag->entry ? flag->entry(out, app, given->value, err) : ALGAL_OK;
+}
+
 static algal_status add_flag(host_entry_list *entries, cli *app, const cli_given *given, bool alone, algal_error *err)
 {
     const executor_flag *flag = flag_of(given);
+    flag_entry made;
+    TRY(cli_flag_entry(&made, app, given, err));
+    if (!flag)
+        return ALGAL_OK;
     if (flag->add_file)
         return flag->add_file(entries, app, given->value, err);
-    flag_entry made;
-    TRY(flag->entry(&made, app, given->value, err));
     algal_str name = alone && !made.always_named ? STR("default") : made.name;
     TRY_AT(host_entry_add(entries, app->arena, app->home, name, made.entry, err), err, "--%s", flag->option);
     return ALGAL_OK;
+}
+
+algal_status cli_own_path(const char **out, const cli *app, algal_error *err)
+{
+    return path_resolve(out, app->arena, "/proc/self/exe", err);
 }
 
 const char *cli_host_path(const cli *app)
@@ -234,16 +249,11 @@ algal_status cli_host_entries(host_entry_list *out, cli *app, algal_error *err)
 {
     *out = (host_entry_list){};
     size_t count = 0;
-    EACH (given, app->options) {
-        TRY(check_modifier(app, given->option->name, err));
-        count += flag_of(given) != nullptr;
-    }
-    if (!count && file_exists(cli_host_path(app)))
-        return add_host_file(out, app, cli_host_path(app), err);
     EACH (given, app->options)
-        if (flag_of(given))
-            TRY(add_flag(out, app, given, count == 1, err));
-    return ALGAL_OK;
+        count += flag_of(given) != nullptr;
+    EACH (given, app->options)
+        TRY(add_flag(out, app, given, count == 1, err));
+    return !count && file_exists(cli_host_path(app)) ? add_host_file(out, app, cli_host_path(app), err) : ALGAL_OK;
 }
 
 algal_status cli_add_executors(executor_list *executors, cli *app, algal_error *err)

@@ -79,7 +79,10 @@ static algal_status execute(algal_answer *out, void *context, const algal_reques
                             algal_error *err)
 {
     const command_executor *executor = context;
-    return command_exchange(out, &executor->command, executor->timeout_ms, request->json, call, err);
+    child_command command = executor->command;
+    if (call->host->workspace)
+        command.cwd = call->host->workspace;
+    return command_exchange(out, &command, executor->timeout_ms, request->json, call, err);
 }
 
 /* Running it could have effects, so it is only looked for. */

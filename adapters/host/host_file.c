@@ -5,6 +5,9 @@
 #include "adapters/models/models.h"
 
 constexpr size_t MAX_NAME_BYTES = 64;
+/* A local server may first have to load its model. */
+constexpr int64_t PROBE_TIMEOUT_MS = 60'000;
+constexpr size_t PROBE_OUTPUT_BYTES = 256;
 
 static const algal_json *read_scripted(algal_executor *out, const entry_source *source)
 {
@@ -82,4 +85,17 @@ algal_status host_file_add(host_entry_list *entries, algal_arena *arena, const c
         }
     }
     return reader.status;
+}
+
+algal_call host_probe_call(algal_arena *arena, const algal_cancel *cancel)
+{
+    algal_host *host = NEW(arena, algal_host);
+    host->cancel = cancel;
+    return (algal_call){arena, host, .timeout_ms = PROBE_TIMEOUT_MS, .max_output_bytes = PROBE_OUTPUT_BYTES};
+}
+
+algal_status host_entry_check(algal_str *out, const host_entry *entry, const algal_call *call, algal_error *err)
+{
+    *out = STR("its configuration is valid");
+    return entry->kind->check ? entry->kind->check(out, entry->executor.context, call, err) : ALGAL_OK;
 }

@@ -11,7 +11,6 @@
 constexpr uint64_t DEFAULT_RESPONSE_BYTES = 2'097'152;
 constexpr uint64_t MAX_RESPONSE_BYTES = 16'777'216;
 constexpr size_t MAX_URL_BYTES = 2048;
-constexpr size_t PROBE_OUTPUT_BYTES = 256;
 /* No tokeniser gets near so many bytes into a token of a long prompt, and no context window is smaller. */
 constexpr double IMPLAUSIBLE_BYTES_PER_TOKEN = 8;
 constexpr double SMALLEST_WINDOW_TOKENS = 2000;
@@ -178,10 +177,8 @@ static algal_status check(algal_str *out, void *context, const algal_call *call,
                              .prompt = STR("Reply with the word ok."),
                              .context = json_empty_object(),
                              .output = JSON_OBJECT(call->arena, MEMBER("kind", "text"))};
-    algal_call probe = *call;
-    probe.max_output_bytes = PROBE_OUTPUT_BYTES;
     algal_answer answer = {};
-    TRY(execute(&answer, context, &request, &probe, err));
+    TRY(execute(&answer, context, &request, call, err));
     const service *endpoint = &((const chat_model *)context)->endpoint;
     *out = STR_JOIN(call->arena, endpoint->model, STR(" answered at "), url_origin(service_url(endpoint)));
     return ALGAL_OK;
