@@ -1,0 +1,150 @@
+/* Scrubbing: whatever is not known to be exactly as we wrote it is removed, and written again from the vault. */
+#include "repair/git/checkout_state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+typedef struct scrubber {
+    checkout *work;
+    listing *files;
+    size_t next;
+    int root;
+    int origin;
+    bool converts;
+} scrubber;
+
+static visit_choice sweep(void *context, algal_str path, bool is_folder)
+{
+    scrubber *state = context;
+    const listing *files = state->files;
+    while (state->next < files->count && str_compare(files->items[state->next].path, path) < 0)
+        state->next++;
+    algal_str expected = state->next < files->count ? files->items[state->next].path : STR("");
+    if (!is_folder)
+        return str_equal(expected, path) ? VISIT_SKIP : VISIT_REMOVE;
+    if (!str_starts_with(expected, path))
+        return VISIT_REMOVE;
+    struct stat info;
+    bool usable = fstatat(state->root, path.ptr, &info, 0) == 0 && (info.st_mode & S_IRWXU) == S_IRWXU;
+    return usable ? VISIT_ENTER : VISIT_REMOVE;
+}
+
+/* Every folder is made before any link is, so that no path can lead through one. */
+static algal_status make_folders(const scrubber *state, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    algal_str made = STR("");
+    EACH (file, *state->files)
+        for (const char *slash = file->path.ptr; (slash = strchr(slash, '/')); slash++) {
+            algal_str folder = {file->path.ptr, (size_t)(slash - file->path.ptr) + 1};
+            if (str_starts_with(made, folder))
+                continue;
+            made = folder;
+            if (listing_find(state->files, str_take(folder, folder.len - 1)))
+                return FAIL(err, ALGAL_CAPABILITY_DENIED, "%.*s is both a file and a folder", STR_ARG(folder));
+            if (mkdirat(state->root, str_cstr(&scratch, folder), ACCESSPERMS) != 0 && errno != EEXIST)
+                return FAIL_ERRNO(err, "cannot create %.*s", STR_ARG(folder));
+        }
+    return ALGAL_OK;
+}
+
+static algal_status write_content(const scrubber *state, const listed *file, algal_error *err)
+{
+    const char *path = file->path.ptr;
+    if (file->carried)
+        return disk_copy(state->origin, state->root, path, err);
+    if (file->mode == MODE_SUBMODULE)
+        return mkdirat(state->root, path, ACCESSPERMS) == 0 ? ALGAL_OK : FAIL_ERRNO(err, "cannot create %s", path);
+
+    vault *store = state->work->store;
+    SCOPED_GIT(odb_object, blob);
+    SCOPED_GIT_BUFFER(converted);
+    TRY(object_read(&blob, store->objects, file, err));
+    file_state content = {file->mode, object_bytes(blob)};
+    if (state->converts && file->mode != MODE_LINK) {
+        SCOPED_LOCK(&store->lock);
+        TRY(convert(&content.bytes, &converted, store->git, path, GIT_FILTER_TO_WORKTREE, err));
+    }
+    return disk_create(state->root, path, content, err);
+}
+
+static algal_status restore(const scrubber *state, listed *file, algal_error *err)
+{
+    struct stat info;
+    if (fstatat(state->root, file->path.ptr, &info, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (stamp_vouches(file->stamp, &info))
+            return ALGAL_OK;
+        TRY(disk_remove(state->root, file->path.ptr, err));
+    }
+    TRY(write_content(state, file, err));
+    if (fstatat(state->root, file->path.ptr, &info, AT_SYMLINK_NOFOLLOW) != 0)
+        return FAIL_ERRNO(err, "cannot create %s", file->path.ptr);
+    file->stamp = stamp_of(&info);
+    return ALGAL_OK;
+}
+
+static bool is_attributes(const listed *file)
+{
+    return str_ends_with(file->path, STR(".gitattributes"));
+}
+
+static algal_status restore_nth(void *context, size_t index, algal_error *err)
+{
+    const scrubber *state = context;
+    listed *file = &state->files->items[index];
+    return is_attributes(file) ? ALGAL_OK : restore(state, file, err);
+}
+
+/* These decide how the other files are written, so they go first, and a change to one voids every stamp. */
+static algal_status restore_attributes(scrubber *state, algal_error *err)
+{
+    bool changed = false;
+    for (listing_pair pair = {.left_files = state->files, .right_files = &state->work->written};
+         listing_pair_next(&pair);)
+        changed |= is_attributes(pair.left ? pair.left : pair.right) && !listed_equal(pair.left, pair.right);
+    EACH (file, *state->files) {
+        if (changed)
+            file->stamp = (file_stamp){};
+        if (is_attributes(file))
+            TRY(restore(state, file, err));
+    }
+    git_attr_cache_flush(state->work->store->git);
+    state->converts = conversions_of(state->work->store, state->files).on_checkout;
+    return ALGAL_OK;
+}
+
+/* Nothing else writes here during a reset, so once the clock has moved on, any write will change a stamp. */
+static void settle(listing *files)
+{
+    for (int64_t finished = stamp_clock(); stamp_clock() == finished;)
+        os_sleep_until(os_deadline_in(1), nullptr);
+    int64_t now = stamp_clock();
+    EACH (file, *files)
+        stamp_settle(&file->stamp, now);
+}
+
+algal_status checkout_reset(checkout *work, object_name tree, const algal_cancel *cancel, algal_error *err)
+{
+    SCOPED_ARENA(memory);
+    SCOPED_FD root = -1;
+    SCOPED_FD origin = -1;
+    listing files;
+    TRY(checkout_expected(&files, &memory, work, tree, err));
+    TRY(durable_make_folder(work->store->root, err));
+    TRY(disk_open_folder(&root, work->store->root, err));
+    if (work->origin)
+        TRY(disk_open_folder(&origin, work->origin, err));
+
+    scrubber state = {work, &files, .root = root, .origin = origin};
+    TRY(disk_walk(work->store->root, sweep, &state, err));
+    TRY(make_folders(&state, err));
+    TRY(restore_attributes(&state, err));
+    TRY(parallel_each(files.count, restore_nth, &state, cancel, err));
+    settle(&files);
+
+    algal_arena_free(&work->written_memory);
+    arena_adopt(&work->written_memory, &memory);
+    work->written = files;
+    work->written_tree = id_of(tree);
+    return checkout_make_dot_git(work, root, err);
+}

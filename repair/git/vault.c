@@ -1,0 +1,219 @@
+#include "repair/git/internal.h"
+
+#include "kernel/base/buffer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <git2/sys/mempack.h>
+#include <git2/sys/odb_backend.h>
+#include <git2/sys/repository.h>
+#include <unistd.h>
+
+constexpr int FIRST_PRIORITY = 1000;
+constexpr int FASTEST_COMPRESSION = 1;
+constexpr size_t MAX_SMALL_FILE_BYTES = 16UL * 1024 * 1024;
+/* As in Git. */
+constexpr unsigned MAX_ALTERNATE_DEPTH = 5;
+
+algal_status object_write(git_oid *out, git_odb *objects, git_object_t type, algal_str bytes, algal_error *err)
+{
+    /* Writing an object that exists would touch the file that holds it, which may be the person's. */
+    TRY_GIT(git_odb_hash(out, str_chars(bytes), bytes.len, type), err, "cannot hash an object");
+    if (!git_odb_exists_ext(objects, out, GIT_ODB_LOOKUP_NO_REFRESH))
+        TRY_GIT(git_odb_write(out, objects, str_chars(bytes), bytes.len, type), err, "cannot store an object");
+    return ALGAL_OK;
+}
+
+algal_status object_read(git_odb_object **out, git_odb *objects, const listed *file, algal_error *err)
+{
+    int code = git_odb_read(out, objects, &file->id);
+    if (code == GIT_ENOTFOUND)
+        return FAIL_HINT(err, ALGAL_STORE_MISS, "fetch it first, by checking out that revision in full",
+                         "the repository lacks the content of %s, as a partial clone can", file->path.ptr);
+    return code < 0 ? FAIL_GIT(err, "cannot read %s", file->path.ptr) : ALGAL_OK;
+}
+
+algal_str object_bytes(git_odb_object *object)
+{
+    return (algal_str){git_odb_object_data(object), git_odb_object_size(object)};
+}
+
+static void close_vault(void *resource)
+{
+    vault *store = resource;
+    git_odb_free(store->objects);
+    git_repository_free(store->git);
+}
+
+static vault *new_vault(algal_arena *arena, const char *root)
+{
+    library_start();
+    vault *store = NEW(arena, vault);
+    store->root = root;
+    arena_defer(arena, close_vault, store);
+    return store;
+}
+
+/* With an empty index, what Git ignores or converts depends on the files alone. */
+static algal_status forget_index(vault *store, algal_error *err)
+{
+    SCOPED_GIT(index, empty);
+    TRY_GIT(git_index_new(&empty), err, "cannot make an index");
+    TRY_GIT(git_repository_set_index(store->git, empty), err, "cannot make an index");
+    return ALGAL_OK;
+}
+
+algal_status vault_borrow(vault *store, const char *objects, algal_error *err)
+{
+    TRY_GIT(git_odb_add_disk_alternate(store->objects, objects), err, "cannot read %s", objects);
+    return ALGAL_OK;
+}
+
+algal_status vault_over(vault **out, algal_arena *arena, repo *source, const char *folder, algal_error *err)
+{
+    vault *store = *out = new_vault(arena, source->root);
+    TRY_GIT(git_repository_open(&store->git, source->root), err, "cannot open %s", source->root);
+    TRY_GIT(git_odb_new(&store->objects), err, "cannot open %s", source->root);
+
+    git_odb_backend *own;
+    const char *objects = folder ? path_join(arena, folder, "objects") : nullptr;
+    if (objects)
+        TRY(durable_make_folder(objects, err));
+    TRY_GIT(objects ? git_odb_backend_loose(&own, objects, FASTEST_COMPRESSION, false, 0, 0) : git_mempack_new(&own),
+            err, "cannot make a place for objects");
+    TRY_GIT(git_odb_add_backend(store->objects, own, FIRST_PRIORITY), err, "cannot make a place for objects");
+    EACH (borrowed, source->object_folders)
+        TRY(vault_borrow(store, *borrowed, err));
+    TRY_GIT(git_repository_set_odb(store->git, store->objects), err, "cannot open %s", source->root);
+    return forget_index(store, err);
+}
+
+algal_status vault_open(vault **out, algal_arena *arena, const char *folder, const char *root, algal_error *err)
+{
+    vault *store = *out = new_vault(arena, root);
+    TRY_GIT(git_repository_open_bare(&store->git, folder), err, "cannot open %s", folder);
+    TRY_GIT(git_repository_set_workdir(store->git, root, false), err, "cannot open %s", root);
+    TRY_GIT(git_repository_odb(&store->objects, store->git), err, "cannot open %s", folder);
+    return forget_index(store, err);
+}
+
+/* ---- Detaching ---- */
+
+typedef struct linker {
+    int from;
+    int to;
+    bool packs;
+    bool refused;
+} linker;
+
+static visit_choice link_object(void *context, algal_str path, bool is_folder)
+{
+    linker *links = context;
+    bool wanted = links->packs ? str_starts_with(path, STR("pack/")) : path.len > 2 && path.ptr[2] == '/';
+    if (!wanted || links->refused)
+        return VISIT_SKIP;
+    if (is_folder) {
+        mkdirat(links->to, path.ptr, S_IRWXU);
+        return VISIT_ENTER;
+    }
+    if (!links->packs || str_ends_with(path, STR(".pack")) || str_ends_with(path, STR(".idx")))
+        links->refused =
+            linkat(links->from, path.ptr, links->to, path.ptr, 0) != 0 && errno != EEXIST && errno != ENOENT;
+    return VISIT_SKIP;
+}
+
+static algal_str read_small_file(algal_arena *arena, const char *folder, const char *name)
+{
+    SCOPED_ERROR(missing);
+    algal_str text;
+    bool found = file_read(&text, arena, path_join(arena, folder, name), MAX_SMALL_FILE_BYTES, &missing) == ALGAL_OK;
+    return found ? text : STR("");
+}
+
+/* Git never changes an object file in place, so a hard link keeps it at no cost, as in `git clone --local`. */
+static algal_status link_objects(bool *refused, const char *folder, int to, unsigned depth, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_FD from = -1;
+    TRY(path_resolve(&folder, &scratch, folder, err));
+    TRY(disk_open_folder(&from, folder, err));
+    /* Loose objects go first: a `git gc` that runs meanwhile packs them before it removes them. */
+    linker links = {from, to, .refused = *refused};
+    TRY(disk_walk(folder, link_object, &links, err));
+    links.packs = true;
+    TRY(disk_walk(folder, link_object, &links, err));
+    *refused = links.refused;
+
+    algal_str alternates = read_small_file(&scratch, folder, "info/alternates");
+    for (algal_str line; depth < MAX_ALTERNATE_DEPTH && str_split(&line, &alternates, STR("\n"));) {
+        const char *alternate = path_join(&scratch, folder, str_cstr(&scratch, line));
+        if (line.len && file_is_folder(alternate))
+            TRY(link_objects(refused, alternate, to, depth + 1, err));
+    }
+    return ALGAL_OK;
+}
+
+/* On another file system, the pinned tree is copied and the history is not. */
+static algal_status pack_tree(const vault *from, const char *folder, const git_oid *tree, const git_oid *commit,
+                              algal_error *err)
+{
+    SCOPED_GIT(packbuilder, pack);
+    TRY_GIT(git_packbuilder_new(&pack, from->git), err, "cannot copy the pinned objects");
+    git_packbuilder_set_threads(pack, 0);
+    TRY_GIT(git_packbuilder_insert_tree(pack, tree), err, "cannot copy the pinned objects");
+    if (!git_oid_is_zero(commit))
+        TRY_GIT(git_packbuilder_insert_commit(pack, commit), err, "cannot copy the pinned objects");
+    TRY_GIT(git_packbuilder_write(pack, folder, 0, nullptr, nullptr), err, "cannot copy the pinned objects");
+    return ALGAL_OK;
+}
+
+/* Only the settings that decide what a file looks like on disk. */
+static algal_str vault_settings(algal_arena *arena, git_repository *git)
+{
+    buffer text = {.arena = arena};
+    buffer_add_cstr(&text, "[core]\n\trepositoryformatversion = 0\n");
+    SCOPED_GIT(config, settings);
+    const char *const names[] = {"core.autocrlf", "core.eol"};
+    for (size_t i = 0; i < COUNT_OF(names) && (settings || git_repository_config(&settings, git) == 0); i++) {
+        SCOPED_GIT_BUFFER(value);
+        if (git_config_get_string_buf(&value, settings, names[i]) == 0 && !strpbrk(value.ptr, "\n\"\\"))
+            buffer_printf(&text, "\t%s = %s\n", names[i] + strlen("core."), value.ptr);
+    }
+    return buffer_str(&text);
+}
+
+algal_status vault_detach(const vault *from, const repo *source, const char *folder, const git_oid *tree,
+                          const git_oid *commit, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *const parts[] = {"objects/pack", "refs", "info"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        TRY(durable_make_folder(path_join(&scratch, folder, parts[i]), err));
+
+    SCOPED_FD objects = -1;
+    TRY(disk_open_folder(&objects, path_join(&scratch, folder, "objects"), err));
+    bool refused = false;
+    EACH (borrowed, source->object_folders)
+        TRY(link_objects(&refused, *borrowed, objects, 0, err));
+    if (refused)
+        TRY(pack_tree(from, path_join(&scratch, folder, "objects/pack"), tree, commit, err));
+
+    const char *common = source->common_directory;
+    bool cut_history = refused && !git_oid_is_zero(commit);
+    const struct {
+        const char *name;
+        algal_str text;
+    } files[] = {
+        {"HEAD", STR("ref: refs/heads/none\n")},
+        {"config", vault_settings(&scratch, source->git)},
+        {"shallow", cut_history ? str_format(&scratch, "%s\n", name_of(commit).hex)
+                                : read_small_file(&scratch, common, "shallow")},
+        {"info/exclude", read_small_file(&scratch, common, "info/exclude")},
+        {"info/attributes", read_small_file(&scratch, common, "info/attributes")},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i].text.len)
+            TRY(disk_create(AT_FDCWD, path_join(&scratch, folder, files[i].name),
+                            (file_state){MODE_FILE, files[i].text}, err));
+    return ALGAL_OK;
+}
