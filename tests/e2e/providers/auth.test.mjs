@@ -1,27 +1,18 @@
 // Keys: the environment, then the vault, then a private file. PATH holds only stand-ins, so no real vault is touched.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, renameSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, linkSync, renameSync, statSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
 import { test } from "node:test";
-import { sandbox } from "../../support/algal.mjs";
 import { runCell } from "../../support/cell.mjs";
 import { admit, modelServer } from "../../support/model.mjs";
+import { sandboxWithOnly } from "../../support/programs.mjs";
 
 const KEY = "sk-very-secret-1234";
 const VAULT = `echo "$*" >>vault.log
 case $1 in store) cat >vault;; lookup) cat vault;; clear) rm vault;; esac`;
 
-function isolated(t, programs = {}) {
-  const box = sandbox(t);
-  mkdirSync(box.path("bin"));
-  for (const [name, script] of Object.entries(programs))
-    box.write(`bin/${name}`, `#!/bin/sh\nPATH='${process.env.PATH}'\n${script}\n`, { mode: 0o755 });
-  box.env.PATH = box.path("bin");
-  return box;
-}
-
 test("with no vault, each provider's key goes to a private file, and can be forgotten", (t) => {
-  const box = isolated(t, { "secret-tool": "exit 1" });
+  const box = sandboxWithOnly(t, { "secret-tool": "exit 1" });
   for (const provider of ["openai", "openrouter", "gateway", "jev"]) {
     const location = `${box.algalHome}/credentials/${provider}.key`;
     const stored = box.ok(["auth", provider], { input: `\uFEFF${KEY}\r\n` });
@@ -38,7 +29,7 @@ test("with no vault, each provider's key goes to a private file, and can be forg
 });
 
 test("the vault is preferred, and gets the key on standard input only", (t) => {
-  const box = isolated(t, { "secret-tool": VAULT, xclip: `echo ${KEY}` });
+  const box = sandboxWithOnly(t, { "secret-tool": VAULT, xclip: `echo ${KEY}` });
   assert.equal(box.ok(["auth", "jev", "--clipboard"]).stored, "keychain");
   assert.deepEqual([box.read("vault"), box.exists(box.algalHome)], [KEY, false]);
   assert.match(box.read("vault.log"), /lookup service algal\.jev account typesafe/);
@@ -48,7 +39,7 @@ test("the vault is preferred, and gets the key on standard input only", (t) => {
 });
 
 test("a key is refused as an argument or when malformed, and is not repeated", (t) => {
-  const box = isolated(t);
+  const box = sandboxWithOnly(t);
   const errors = [
     box.fails(["auth", "jev", KEY]),
     box.fails(["auth", KEY]),
@@ -63,23 +54,23 @@ test("a key is refused as an argument or when malformed, and is not repeated", (
 test("a key file that others could read or replace is not used", (t) => {
   const tamperings = [
     (file) => chmodSync(file, 0o644),
-    (file) => chmodSync(`${file.slice(0, -8)}`, 0o755),
+    (file) => chmodSync(dirname(file), 0o755),
     (_file, home) => chmodSync(home, 0o777),
     (file, home) => {
       renameSync(file, `${home}/elsewhere`);
       symlinkSync(`${home}/elsewhere`, file);
     },
-    (file, home) => execFileSync("ln", [file, `${home}/second`]),
+    (file, home) => linkSync(file, `${home}/second`),
   ];
   for (const tamper of tamperings) {
-    const box = isolated(t);
+    const box = sandboxWithOnly(t);
     tamper(box.ok(["auth", "jev"], { input: KEY }).location, box.algalHome);
     box.fails(["auth", "jev", "--status"], "IO_FAILED");
   }
 });
 
 test("a stored key is sent to its own service, and to no other", async (t) => {
-  const box = isolated(t);
+  const box = sandboxWithOnly(t);
   const [mine, other] = [await modelServer(t, "a"), await modelServer(t, "a")];
   const gateway = () => runCell(box, ["--gateway-model", "a/b"], { env: { ALGAL_GATEWAY_URL: mine.url } });
   assert.match((await gateway()).stderr, /run `algal auth gateway`, or set AI_GATEWAY_API_KEY/);
@@ -97,7 +88,7 @@ test("a stored key is sent to its own service, and to no other", async (t) => {
 });
 
 test("doctor describes the program, checks each executor and gives the remedy", async (t) => {
-  const box = isolated(t, { helper: "touch ran" });
+  const box = sandboxWithOnly(t, { helper: "touch ran" });
   const plain = box.ok(["doctor"]);
   assert.deepEqual([plain.runtime, plain.native, plain.legacyWireContract], ["algal", true, "algal.organism.v1"]);
   assert.match(plain.note, /algal setup/);
