@@ -183,8 +183,8 @@ static const executor_flag flags[] = {
     {"openrouter-model", openrouter_entry, .modifiers = {"decide"}},
     {"jev", .entry = jev_entry},
     {"apple", apple_entry, .modifiers = {"apple-bridge"}},
-    {"agent", cli_agent_entry, .modifiers = {"workspace", "allow"}},
-    {"agent-cmd", cli_agent_cmd_entry, .modifiers = {"workspace", "allow"}},
+    {"agent", .entry = cli_agent_entry},
+    {"agent-cmd", .entry = cli_agent_cmd_entry},
     {"host", .add_file = add_host_file},
     {"executors", .add_file = add_executors_file},
 };
@@ -253,7 +253,9 @@ algal_status cli_host_entries(host_entry_list *out, cli *app, algal_error *err)
         count += flag_of(given) != nullptr;
     EACH (given, app->options)
         TRY(add_flag(out, app, given, count == 1, err));
-    return !count && file_exists(cli_host_path(app)) ? add_host_file(out, app, cli_host_path(app), err) : ALGAL_OK;
+    if (!count && file_exists(cli_host_path(app)))
+        TRY(add_host_file(out, app, cli_host_path(app), err));
+    return cli_adjust_agents(out, app, err);
 }
 
 algal_status cli_add_executors(executor_list *executors, cli *app, algal_error *err)

@@ -24,7 +24,7 @@ static bool take_update(delegate *agent, const algal_json *params)
     delegate_options_follow(agent, update);
     if (agent->replaying)
         return str_is(kind, "available_commands_update");
-    transcript_add(&agent->turn, update);
+    activity_add(&agent->turn, update);
     return true;
 }
 

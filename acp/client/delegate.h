@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "acp/client/activity.h"
 #include "acp/client/program.h"
-#include "acp/client/transcript.h"
 #include "acp/rpc.h"
 #include "kernel/os/child.h"
 
@@ -69,11 +69,11 @@ typedef struct delegate_turn {
 
 /*
  * Sends a prompt and waits. ALGAL_OK means that the agent gave a stop reason, whichever it is; `out` is filled in
- * either way. Time spent waiting for permission does not count towards the timeout. After a cancel or a timeout the
+ * either way. Time spent waiting for permission puts the deadline back. After a cancel or a timeout the
  * agent has been told to stop, but not yet waited for.
  */
 [[nodiscard]] algal_status delegate_prompt(delegate_turn *out, algal_arena *arena, delegate *agent,
-                                           const algal_json *blocks, const algal_cancel *cancel, int64_t timeout_ms,
+                                           const algal_json *blocks, const algal_cancel *cancel, int64_t deadline,
                                            algal_error *err);
 /* Whether the agent has answered the last prompt by the deadline. */
 bool delegate_await_stop(delegate *agent, const algal_cancel *cancel, int64_t deadline);

@@ -16,7 +16,7 @@ struct delegate {
     pthread_mutex_t lock; /* for all below */
     algal_str session_id; /* it is set once, before delegate_open returns */
     bool replaying;
-    transcript turn;
+    activity turn;
     int64_t last_heard;
     unsigned questions; /* permission requests that wait for an answer */
     int64_t questions_since;

@@ -21,7 +21,7 @@ delegate_call delegate_permission_begin(algal_arena *arena, delegate *agent, con
     SCOPED_LOCK(&agent->lock);
     if (agent->questions++ == 0)
         agent->questions_since = os_monotonic_ms();
-    return copy_call(arena, transcript_call(&agent->turn, JSON_GET(params, "toolCall")));
+    return copy_call(arena, activity_call(&agent->turn, JSON_GET(params, "toolCall")));
 }
 
 void delegate_permission_end(delegate *agent, const algal_json *params, const algal_json *result)
@@ -30,7 +30,7 @@ void delegate_permission_end(delegate *agent, const algal_json *params, const al
     agent->last_heard = os_monotonic_ms();
     if (--agent->questions == 0)
         agent->waited_ms += agent->last_heard - agent->questions_since;
-    transcript_call(&agent->turn, JSON_GET(params, "toolCall"))->refused =
+    activity_call(&agent->turn, JSON_GET(params, "toolCall"))->refused =
         !policy_outcome_allows(JSON_GET(params, "options"), result);
 }
 
@@ -52,11 +52,12 @@ static int64_t quiet_time(delegate *agent)
 }
 
 static algal_status await_answer(rpc_response *out, algal_arena *arena, delegate *agent, const algal_cancel *cancel,
-                                 int64_t timeout_ms, algal_error *err)
+                                 int64_t deadline, algal_error *err)
 {
+    int64_t allowed = deadline - os_monotonic_ms();
     int64_t start = working_time(agent);
     for (bool warned = false;;) {
-        int64_t left = timeout_ms == ALGAL_NO_TIMEOUT ? QUIET_MS : timeout_ms - (working_time(agent) - start);
+        int64_t left = allowed - (working_time(agent) - start);
         if (left <= 0)
             return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "timed out");
         SCOPED_ERROR(cause);
@@ -79,7 +80,7 @@ static void begin_turn(delegate *agent)
     rpc_forget(&agent->prompt);
     SCOPED_LOCK(&agent->lock);
     algal_arena_free(&agent->turn.arena);
-    agent->turn = (transcript){};
+    agent->turn = (activity){};
     agent->last_heard = os_monotonic_ms();
 }
 
@@ -87,8 +88,8 @@ static void begin_turn(delegate *agent)
 static bool copy_turn(delegate_turn *out, algal_arena *arena, delegate *agent)
 {
     SCOPED_LOCK(&agent->lock);
-    out->text = str_copy(arena, transcript_text(&agent->turn));
-    out->last_message = str_drop(out->text, out->text.len - transcript_last_message(&agent->turn).len);
+    out->text = str_copy(arena, activity_text(&agent->turn));
+    out->last_message = str_drop(out->text, out->text.len - activity_last_message(&agent->turn).len);
     EACH (call, agent->turn.calls)
         PUSH(arena, &out->calls, copy_call(arena, *call));
     return agent->turn.failed;
@@ -114,7 +115,7 @@ static algal_completion completion_of(const delegate_turn *turn, const rpc_respo
 }
 
 algal_status delegate_prompt(delegate_turn *out, algal_arena *arena, delegate *agent, const algal_json *blocks,
-                             const algal_cancel *cancel, int64_t timeout_ms, algal_error *err)
+                             const algal_cancel *cancel, int64_t deadline, algal_error *err)
 {
     *out = (delegate_turn){.completion = ALGAL_NOT_RUN, .text = STR(""), .last_message = STR("")};
     const char *name = agent->setup.program->name;
@@ -127,7 +128,7 @@ algal_status delegate_prompt(delegate_turn *out, algal_arena *arena, delegate *a
                  err) != ALGAL_OK)
         return delegate_explain(agent, &response, "before its turn", err);
 
-    algal_status status = await_answer(&response, arena, agent, cancel, timeout_ms, err);
+    algal_status status = await_answer(&response, arena, agent, cancel, deadline, err);
     if (status == ALGAL_CANCELLED || status == ALGAL_BUDGET_EXHAUSTED)
         rpc_notify(agent->peer, "session/cancel", session);
     else

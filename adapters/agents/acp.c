@@ -158,10 +158,9 @@ static algal_status work(coding_report *out, const coding_agent *agent, const co
     TRY(delegate_open(&worker, &process, &setup, cancel, deadline, err));
 
     const algal_json *block = JSON_OBJECT(&process, MEMBER("type", "text"), MEMBER("text", task->prompt));
-    int64_t timeout_ms = deadline == OS_NO_DEADLINE ? ALGAL_NO_TIMEOUT : os_poll_timeout(deadline);
     delegate_turn turn;
     algal_status status =
-        delegate_prompt(&turn, call->arena, worker, JSON_ARRAY(&process, block), cancel, timeout_ms, err);
+        delegate_prompt(&turn, call->arena, worker, JSON_ARRAY(&process, block), cancel, deadline, err);
     *out = report_of(call->arena, &turn);
     if (status == ALGAL_CANCELLED) {
         /* Its whole tree is killed before we return, so it is seen to stop whether or not it answers. */

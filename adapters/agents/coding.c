@@ -1,6 +1,7 @@
 /* A cell on a coding agent: the request becomes a task in words, and the agent's last words become the output. */
 #include "adapters/agents/agent.h"
 #include "adapters/models/answer.h"
+#include "adapters/models/decide.h"
 #include "kernel/base/text.h"
 #include "kernel/manifest/ports.h"
 #include "kernel/os/file.h"
@@ -37,8 +38,10 @@ static algal_str describe_task(algal_arena *arena, const coding_agent *agent, co
     EACH_MEMBER (part, request->context)
         if (!str_is(part->key, "inputs") && !str_is(part->key, "turn"))
             add_section(&task, part->key, part->value);
-    if (request->questions)
+    if (request->questions) {
         add_section(&task, STR("questions"), request->questions);
+        buffer_printf(&task, "\n\n%s", decide_instructions);
+    }
     if (call->offer_count > 0)
         add_offers(&task, call);
     if (agent->answers_only)

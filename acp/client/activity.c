@@ -1,10 +1,10 @@
-#include "acp/client/transcript.h"
+#include "acp/client/activity.h"
 
 #include "kernel/base/text.h"
 
 constexpr size_t MAX_TITLE_BYTES = 512;
 
-static void add_text(transcript *turn, algal_str text)
+static void add_text(activity *turn, algal_str text)
 {
     if (text.len == 0)
         return;
@@ -15,14 +15,14 @@ static void add_text(transcript *turn, algal_str text)
         turn->last_message_len = 0;
         turn->interrupted = false;
     }
-    text = text_tail(text, TRANSCRIPT_TEXT_BYTES);
+    text = text_tail(text, ACTIVITY_TEXT_BYTES);
     buffer_add(&turn->text, text);
     turn->last_message_len += text.len;
-    if (turn->text.len > 2 * TRANSCRIPT_TEXT_BYTES)
-        buffer_consume(&turn->text, turn->text.len - transcript_text(turn).len);
+    if (turn->text.len > 2 * ACTIVITY_TEXT_BYTES)
+        buffer_consume(&turn->text, turn->text.len - activity_text(turn).len);
 }
 
-static void add_path(transcript *turn, delegate_call *call, const algal_json *value)
+static void add_path(activity *turn, delegate_call *call, const algal_json *value)
 {
     algal_str path = json_str(value);
     EACH (known, call->paths)
@@ -32,7 +32,7 @@ static void add_path(transcript *turn, delegate_call *call, const algal_json *va
         PUSH(&turn->arena, &call->paths, str_copy(&turn->arena, path));
 }
 
-static void add_paths(transcript *turn, delegate_call *call, const algal_json *fields)
+static void add_paths(activity *turn, delegate_call *call, const algal_json *fields)
 {
     EACH_ITEM (location, JSON_GET(fields, "locations"))
         add_path(turn, call, JSON_GET(*location, "path"));
@@ -43,7 +43,7 @@ static void add_paths(transcript *turn, delegate_call *call, const algal_json *f
         add_path(turn, call, algal_json_get(JSON_GET(fields, "rawInput"), str_of(raw_keys[i])));
 }
 
-delegate_call *transcript_call(transcript *turn, const algal_json *fields)
+delegate_call *activity_call(activity *turn, const algal_json *fields)
 {
     algal_str id = json_str(JSON_GET(fields, "toolCallId"));
     delegate_call *call = id.ptr ? table_get(&turn->calls_by_id, id) : nullptr;
@@ -65,9 +65,9 @@ delegate_call *transcript_call(transcript *turn, const algal_json *fields)
     return call;
 }
 
-static void add_call(transcript *turn, const algal_json *update, bool is_new)
+static void add_call(activity *turn, const algal_json *update, bool is_new)
 {
-    delegate_call *call = transcript_call(turn, update);
+    delegate_call *call = activity_call(turn, update);
     algal_str status = json_str(JSON_GET(update, "status"));
     if (status.ptr || is_new)
         call->open = !str_is(status, "completed") && !str_is(status, "failed");
@@ -80,7 +80,7 @@ static bool marks_failure(const algal_json *update)
     return json_is_str(JSON_GET(status, "type"), STR("systemError"));
 }
 
-void transcript_add(transcript *turn, const algal_json *update)
+void activity_add(activity *turn, const algal_json *update)
 {
     algal_str kind = json_str(JSON_GET(update, "sessionUpdate"));
     if (str_is(kind, "agent_message_chunk"))
@@ -91,14 +91,14 @@ void transcript_add(transcript *turn, const algal_json *update)
         turn->failed = true;
 }
 
-algal_str transcript_text(const transcript *turn)
+algal_str activity_text(const activity *turn)
 {
-    return turn->text.len > 0 ? text_tail((algal_str){turn->text.ptr, turn->text.len}, TRANSCRIPT_TEXT_BYTES) : STR("");
+    return turn->text.len > 0 ? text_tail((algal_str){turn->text.ptr, turn->text.len}, ACTIVITY_TEXT_BYTES) : STR("");
 }
 
-algal_str transcript_last_message(const transcript *turn)
+algal_str activity_last_message(const activity *turn)
 {
-    return text_tail(transcript_text(turn), turn->last_message_len);
+    return text_tail(activity_text(turn), turn->last_message_len);
 }
 
 bool delegate_call_is_unsettled(const delegate_call *call)
