@@ -34,6 +34,8 @@ void cli_add_module(cli *app, algal_host *host, const algal_manifest *module);
                                            algal_error *err);
 /* `name` is a file, or the digest of a stored receipt or a unique start of one. */
 [[nodiscard]] algal_status cli_load_receipt(algal_receipt *out, cli *app, const char *name, algal_error *err);
+/* The same, for a file that may be something other than a receipt. */
+[[nodiscard]] algal_status cli_load_document(const algal_json **out, cli *app, const char *name, algal_error *err);
 /* The manifest in the file `path`, or with none the stored one that the receipt names. */
 [[nodiscard]] algal_status cli_load_manifest_of(const algal_manifest **out, cli *app, algal_host *host,
                                                 const algal_receipt *receipt, const char *path, algal_error *err);

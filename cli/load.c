@@ -107,7 +107,7 @@ algal_status cli_find_digest(algal_digest *out, cli *app, store_space space, con
     return matches ? ALGAL_OK : FAIL(err, ALGAL_STORE_MISS, "no digest in the store starts with %s", name);
 }
 
-static algal_status find_receipt(const algal_json **out, cli *app, const char *name, algal_error *err)
+algal_status cli_load_document(const algal_json **out, cli *app, const char *name, algal_error *err)
 {
     if (!digest_start(name).ptr || file_exists(name))
         return json_read_file(out, app->arena, name, JSON_MAX_BYTES + 1, err);
@@ -125,7 +125,7 @@ static algal_status find_receipt(const algal_json **out, cli *app, const char *n
 algal_status cli_load_receipt(algal_receipt *out, cli *app, const char *name, algal_error *err)
 {
     const algal_json *document;
-    TRY(find_receipt(&document, app, name, err));
+    TRY(cli_load_document(&document, app, name, err));
     TRY_AT(algal_receipt_read(out, document, err), err, "%s", file_label(name));
     return ALGAL_OK;
 }

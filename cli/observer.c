@@ -98,7 +98,10 @@ static algal_status ask(size_t *out, void *context, const algal_question *questi
     close_line(self);
     show_question(question);
     for (;;) {
-        algal_str typed = cli_ask(self->app, "Your answer (Enter to leave it open): ");
+        algal_str typed = cli_ask(self->app, question->permission ? "Your answer (Enter to refuse): "
+                                                                  : "Your answer (Enter to leave it open): ");
+        if (typed.len == 0 && question->permission)
+            return FAIL(err, ALGAL_CAPABILITY_DENIED, "the request was refused");
         if (typed.len == 0)
             return FAIL(err, ALGAL_EFFECT_SUSPENDED, "the question was left open");
         if (find_answer(out, question->labels, typed))

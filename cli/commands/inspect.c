@@ -1,6 +1,7 @@
 #include "cli/host.h"
 #include "cli/output.h"
 #include "cli/result.h"
+#include "kernel/run/run.h"
 
 static const algal_json *summarise_cell(algal_arena *arena, const algal_json *record)
 {
@@ -19,19 +20,14 @@ static algal_str describe_result(algal_arena *arena, const algal_json *record)
     return algal_json_text(arena, outputs->count == 1 ? outputs->members[0].value : outputs);
 }
 
-/* In the order in which the cells ended. */
 static void show(const cli *app, const algal_receipt *receipt)
 {
     cli_table table = {.arena = app->arena};
     CLI_ROW(&table, STR("CELL"), STR("STATUS"), STR("WORK"), STR("RESULT"));
-    const algal_json *events = JSON_GET(receipt->json, "events");
-    EACH_ITEM (event, events) {
-        algal_str path = json_str(JSON_GET(*event, "path"));
-        const algal_json *record = algal_json_get(receipt->cells, path);
-        if (record && str_starts_with(json_str(JSON_GET(*event, "kind")), STR("cell.")))
-            CLI_ROW(&table, path, json_str(JSON_GET(record, "status")), json_show(app->arena, JSON_GET(record, "work")),
-                    describe_result(app->arena, record));
-    }
+    json_members cells = receipt_cells_in_order(app->arena, receipt);
+    EACH (each, cells)
+        CLI_ROW(&table, each->key, json_str(JSON_GET(each->value, "status")),
+                json_show(app->arena, JSON_GET(each->value, "work")), describe_result(app->arena, each->value));
     cli_table_print(&table);
     if (receipt->failure.code)
         cli_say(stdout, STYLE_BAD, "%s at %.*s: %.*s\n", algal_status_name(receipt->failure.code),

@@ -131,6 +131,15 @@ algal_str str_format(algal_arena *arena, const char *format, ...)
     return buffer_str(&text);
 }
 
+algal_str str_shell_word(algal_arena *arena, algal_str word)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:@_";
+    algal_str copy = str_copy(arena, word);
+    if (copy.len && strspn(copy.ptr, plain) == copy.len)
+        return copy;
+    return STR_JOIN(arena, STR("'"), str_replace(arena, word, STR("'"), STR("'\\''")), STR("'"));
+}
+
 bool str_is_id(algal_str text)
 {
     if (text.len == 0 || text.len > 64 || text.ptr[0] < 'a' || text.ptr[0] > 'z')

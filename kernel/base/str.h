@@ -78,5 +78,8 @@ algal_str str_join(algal_arena *arena, const algal_str *parts, size_t count, alg
 algal_str str_replace(algal_arena *arena, algal_str text, algal_str old_text, algal_str new_text);
 [[gnu::format(printf, 2, 3)]] algal_str str_format(algal_arena *arena, const char *format, ...);
 
+/* `word` as a shell would need it typed: in single quotes, unless it is plain. */
+algal_str str_shell_word(algal_arena *arena, algal_str word);
+
 /* Whether `text` is an id: a lower-case letter, then up to 63 lower-case letters, digits and hyphens. */
 bool str_is_id(algal_str text);

@@ -1,6 +1,7 @@
 #include "kernel/os/system.h"
 
 #include "kernel/base/digest.h"
+#include "kernel/os/file.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -57,6 +58,11 @@ bool os_sleep_until(int64_t deadline, const algal_cancel *cancel)
     while (!algal_cancel_requested(cancel) && os_monotonic_ms() < deadline)
         (void)poll(&cancelled, 1, os_poll_timeout(deadline));
     return !algal_cancel_requested(cancel);
+}
+
+algal_status os_own_program(const char **out, algal_arena *arena, algal_error *err)
+{
+    return path_resolve(out, arena, "/proc/self/exe", err);
 }
 
 algal_str os_random_hex(algal_arena *arena, size_t count)

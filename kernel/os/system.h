@@ -33,5 +33,8 @@ void os_bell_ring(const os_bell *bell);
 /* Returns on a ring or a cancel, and now and then without either. */
 void os_bell_wait(const os_bell *bell, const algal_cancel *cancel);
 
+/* The absolute path of the running program. */
+[[nodiscard]] algal_status os_own_program(const char **out, algal_arena *arena, algal_error *err);
+
 /* `count` unpredictable bytes, at most 256, as lower-case hex. */
 algal_str os_random_hex(algal_arena *arena, size_t count);

@@ -189,3 +189,16 @@ const algal_json *algal_receipt_outputs(algal_arena *arena, const algal_manifest
     }
     return json_object_of(arena, outputs);
 }
+
+json_members receipt_cells_in_order(algal_arena *arena, const algal_receipt *receipt)
+{
+    json_members cells = {};
+    const algal_json *events = JSON_GET(receipt->json, "events");
+    EACH_ITEM (event, events) {
+        algal_str path = json_str(JSON_GET(*event, "path"));
+        const algal_json *record = algal_json_get(receipt->cells, path);
+        if (record && str_starts_with(json_str(JSON_GET(*event, "kind")), STR("cell.")))
+            PUSH(arena, &cells, {path, record});
+    }
+    return cells;
+}

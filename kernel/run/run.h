@@ -60,6 +60,8 @@ const algal_executor *host_route(const algal_host *host, algal_effect_kind kind,
 algal_work read_work(json_cursor at);
 const algal_json *work_to_json(algal_arena *arena, algal_work work);
 
+/* The cells' paths and records, in the order in which they ended. */
+json_members receipt_cells_in_order(algal_arena *arena, const algal_receipt *receipt);
 /* How two receipts differ, as an array of lines. It is empty only when they are the same. */
 const algal_json *receipt_diff(algal_arena *arena, const algal_receipt *a, const algal_receipt *b);
 
