@@ -34,7 +34,9 @@ static int open_parent(const applier *state, const char **path, bool create)
         if (create)
             mkdirat(folder, name, ACCESSPERMS);
         int inner = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        int cause = errno;
         close(folder);
+        errno = cause;
         folder = inner;
     }
     return folder;
