@@ -43,3 +43,27 @@ algal_str markdown_excerpt(algal_arena *arena, const algal_json *value)
         return block;
     return STR_JOIN(arena, block, str_format(arena, "\n%zu more bytes are not shown.", text.len - head.len));
 }
+
+algal_str markdown_plain(algal_arena *arena, algal_str text)
+{
+    text = text_head(text, EXCERPT_BYTES);
+    if (str_contains(text, STR("\n")))
+        return markdown_block(arena, "", text);
+    buffer out = {.arena = arena};
+    for (algal_str piece, rest = text; str_split(&piece, &rest, STR("`"));) {
+        for (size_t i = 0; i < piece.len; i++) {
+            if (memchr("\\<*", piece.ptr[i], 3) || str_starts_with(str_drop(piece, i), STR("](")))
+                buffer_add_char(&out, '\\');
+            buffer_add_char(&out, piece.ptr[i]);
+        }
+        algal_str code;
+        if (str_split(&code, &rest, STR("`")))
+            buffer_add(&out, markdown_code(arena, code));
+    }
+    return buffer_str(&out);
+}
+
+algal_str markdown_error(algal_arena *arena, const algal_error *err)
+{
+    return markdown_plain(arena, algal_error_describe(arena, err));
+}

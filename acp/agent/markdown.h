@@ -9,3 +9,7 @@ algal_str markdown_block(algal_arena *arena, const char *language, algal_str tex
 algal_str markdown_code(algal_arena *arena, algal_str text);
 /* A value as a code block, cut with a remark if it is too long for a frame. */
 algal_str markdown_excerpt(algal_arena *arena, const algal_json *value);
+/* An error as a paragraph, or as a block when it has several lines, as one that quotes source does. */
+algal_str markdown_error(algal_arena *arena, const algal_error *err);
+/* Plain text as a paragraph that shows just those characters. Its `code` spans stay as they are. */
+algal_str markdown_plain(algal_arena *arena, algal_str text);

@@ -1,3 +1,4 @@
+#include "acp/agent/evidence.h"
 #include "cli/host.h"
 #include "cli/output.h"
 #include "cli/process_view.h"
@@ -180,6 +181,11 @@ static algal_status verify_evidence(cli *app, algal_error *err)
     const algal_json *document;
     evidence_report report;
     TRY(json_read_file(&document, app->arena, path, JSON_MAX_BYTES, err));
+    if (is_session_evidence(document)) {
+        const algal_json *session;
+        TRY_AT(session_evidence_verify(&session, app->arena, document, err), err, "%s", file_label(path));
+        return cli_print(app, session, err);
+    }
     TRY_AT(evidence_verify(&report, app->arena, document, err), err, "%s", file_label(path));
     return print_verified(app, &report.process, evidence_report_json(app->arena, &report), err);
 }
