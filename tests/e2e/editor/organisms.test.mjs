@@ -80,7 +80,7 @@ test("inputs are plain text, pairs or JSON", async (t) => {
     '/pair a=1 b="two \\"words\\""': '**a**: 1\n\n**b**: two "words"',
     "/pair b=“curled quotes”\na=true": "**a**: true\n\n**b**: curled quotes",
     '/pair {"a":null,"b":"x"}': "**a**: null\n\n**b**: x",
-    '/pair a=["] ["] b=7': '**a**:\n\n```json\n["] ["]\n```\n\n**b**: 7',
+    '/pair a=["] ["] b=7': '**a**:\n\n```json\n[\n  "] ["\n]\n```\n\n**b**: 7',
   };
   for (const [typed, answer] of Object.entries(answers))
     assert.equal((await session.prompt(typed)).text, answer, typed);
