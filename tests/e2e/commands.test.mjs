@@ -200,6 +200,14 @@ test("suite fails when one example does not complete, and reports each", (t) => 
   assert.deepEqual([results[1].example, results[1].outcome], ["unanswered", "failed"]);
 });
 
+test("doctor and --version agree", (t) => {
+  const box = sandbox(t);
+  const { runtime, version } = box.ok(["doctor"]);
+  assert.equal(runtime, "algal");
+  assert.match(version, /^\d+\.\d+\.\d+/);
+  assert.ok(box.run(["--version"]).expect(0).stdout.includes(version));
+});
+
 test("--help lists every command, and each has help with an example", (t) => {
   const box = sandbox(t);
   const overview = box.run(["--help"]).expect(0).stdout;
