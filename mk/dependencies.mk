@@ -15,5 +15,7 @@ node:
 node-packages:
 	@scripts/require npm .
 
+# LangGraph's SQLite module is compiled against this Node's own headers, so that only the registry is contacted.
 bench-packages: node-packages
-	@scripts/require npm tests/bench
+	@npm_config_nodedir=$$(node -p 'path.resolve(process.execPath, "../..")') npm_config_build_from_source=true \
+	    scripts/require npm tests/bench
