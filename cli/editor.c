@@ -1,5 +1,6 @@
 #include "cli/editor.h"
 
+#include "cli/assistant.h"
 #include "cli/executors.h"
 #include "cli/host.h"
 #include "kernel/os/file.h"
@@ -81,7 +82,9 @@ static algal_status check_host_flags(host_source *source, algal_error *err)
 
 static algal_status add_extensions(agent_table *table, cli *app, algal_error *err)
 {
-    (void)table, (void)app, (void)err;
+    agent_extension assistant;
+    TRY(cli_assistant(&assistant, app, err));
+    PUSH(app->arena, &table->extensions, assistant);
     return ALGAL_OK;
 }
 

@@ -1,6 +1,7 @@
 /* Putting a host together. */
 #include "cli/host.h"
 
+#include "acp/agent/tools/tools.h"
 #include "cli/executors.h"
 #include "cli/observer.h"
 #include "kernel/process/mailbox.h"
@@ -25,6 +26,11 @@ algal_status cli_host_for_replay(algal_host *out, cli *app, algal_error *err)
     PUSH(app->arena, &tools, mailbox_send_tool());
     PUSH(app->arena, &tools, mailbox_receive_tool());
     TRY(cli_add_tools(&tools, app, err));
+    const algal_tool *session_tools;
+    size_t count;
+    TRY(tools_define(&session_tools, &count, app->arena, nullptr, err));
+    for (size_t i = 0; i < count; i++)
+        PUSH(app->arena, &tools, session_tools[i]);
     out->tools = tools.items;
     out->tool_count = tools.count;
     return ALGAL_OK;

@@ -63,6 +63,19 @@ static algal_status find_prompt(const algal_json **out, size_t *index, algal_are
     return ALGAL_OK;
 }
 
+/* What a model says before a call is stored apart, as it streams first. Chat templates want the two as one message. */
+static const algal_json *join_calls(algal_arena *arena, const algal_json *const *start, const algal_json *const *end)
+{
+    json_items joined = {};
+    for (const algal_json *const *at = start; at < end; at++) {
+        const algal_json *message = *at;
+        if (at + 1 < end && has_role(message, "assistant") && has_role(at[1], "tool"))
+            message = JSON_WITH(arena, *++at, MEMBER("text", JSON_GET(message, "text")));
+        PUSH(arena, &joined, message);
+    }
+    return json_array_of(arena, joined);
+}
+
 algal_status conversation_recent(conversation_window *out, algal_arena *arena, const conversation *all,
                                  size_t max_bytes, algal_error *err)
 {
@@ -101,7 +114,7 @@ algal_status conversation_recent(conversation_window *out, algal_arena *arena, c
         for (; start < end && (first < wanted || !has_role(*start, "user")); first++)
             start++;
     }
-    *out = (conversation_window){algal_json_array(arena, start, (size_t)(end - start)), first};
+    *out = (conversation_window){join_calls(arena, start, end), first};
     return ALGAL_OK;
 }
 
@@ -111,8 +124,9 @@ algal_str conversation_show(algal_arena *arena, const algal_json *message)
     if (!has_role(message, "tool"))
         return STR_JOIN(arena, json_str(JSON_GET(message, "role")), STR(": "), text);
     const algal_json *output = JSON_GET(message, "output");
+    algal_str result = json_str(JSON_GET(output, "text"));
     return STR_JOIN(arena, STR("assistant: "), text, STR("\ncalled "), json_str(JSON_GET(message, "tool")), STR(" "),
                     algal_json_text(arena, JSON_GET(message, "inputs")),
                     json_is_true(JSON_GET(output, "error")) ? STR(", which failed:\n") : STR(":\n"),
-                    json_str(JSON_GET(output, "text")));
+                    result.ptr || !output ? result : algal_json_text(arena, output));
 }

@@ -1,50 +1,56 @@
 #include "acp/assistant/instructions.h"
 
-#include "acp/agent/tools/paths.h"
+#include "acp/agent/tools/files.h"
 #include "kernel/base/text.h"
-#include "kernel/json/json.h"
 
-/* For all the files together, as JSON. The model can read on with its tools. */
+/* As JSON, for the editor's text and all the files together. The model can read on with its tools. */
 constexpr size_t GUIDANCE_BYTES = 48 * 1024;
-constexpr size_t GUIDANCE_MAX_FILE_BYTES = 16 * 1024 * 1024;
 
-/* Gives how much of `room` it took. */
-static size_t add_guidance(buffer *out, str_list folders, algal_str folder, size_t room)
+static void add_within(buffer *out, algal_str text, size_t *room)
 {
-    algal_arena *arena = out->arena;
+    const algal_json *shown = JSON(out->arena, text_head(text, *room));
+    while (shown->size > *room && shown->string.len > 0)
+        shown = JSON(out->arena, text_head(shown->string, shown->string.len / 8 * 7));
+    buffer_add(out, shown->string);
+    if (shown->string.len < text.len)
+        buffer_add_cstr(out, "\n[Truncated here.]");
+    *room -= shown->size < *room ? shown->size : *room;
+}
+
+static void add_guidance(buffer *out, const agent_session *session, const char *folder, size_t *room)
+{
+    SCOPED_ARENA(arena);
     SCOPED_ERROR(absent);
+    const char *name = path_join(&arena, folder, "AGENTS.md");
     confined_path file;
     algal_str text;
     /* A cloned project could link its AGENTS.md to a private key, so the file is confined like any other. */
-    if (path_confine(&file, arena, folders, STR_JOIN(arena, folder, STR("/AGENTS.md")), &absent) != ALGAL_OK ||
-        path_read(&text, arena, &file, GUIDANCE_MAX_FILE_BYTES, &absent) != ALGAL_OK)
-        return 0;
+    if (path_in_session(&file, &arena, session, str_of(name), &absent) != ALGAL_OK ||
+        path_read(&text, &arena, &file, FILE_MAX_BYTES, &absent) != ALGAL_OK)
+        return;
     str_strip_prefix(&text, STR("\xEF\xBB\xBF"));
-
-    const algal_json *shown = JSON(arena, text_head(text, room));
-    while (shown->size > room && shown->string.len > 0)
-        shown = JSON(arena, text_head(shown->string, shown->string.len / 8 * 7));
-    buffer_printf(out, "\n\nThe project's instructions, from %.*s/AGENTS.md:\n\n", STR_ARG(folder));
-    buffer_add(out, shown->string);
-    if (shown->string.len < text.len)
-        buffer_add_cstr(out, "\n[The file goes on; read the rest when it matters.]");
-    return shown->size < room ? shown->size : room;
+    buffer_printf(out, "\n\nThe project's instructions, from %s:\n\n", name);
+    add_within(out, text, room);
 }
 
-algal_str instructions_for(algal_arena *arena, str_list folders, size_t hidden)
+algal_str instructions_for(algal_arena *arena, const agent_session *session, str_list servers, size_t hidden)
 {
     buffer out = {.arena = arena};
-    EACH (folder, folders) {
-        buffer_printf(&out,
-                      folder == folders.items ? "The working folder is %.*s; relative paths start there."
-                                              : "\nYou may also work in %.*s.",
-                      STR_ARG(*folder));
-    }
+    buffer_printf(&out, "The working folder is %s; relative paths start there.", session->cwd);
+    for (size_t i = 1; i < session->folders.count; i++)
+        buffer_printf(&out, "\nYou may also work in %s.", session->folders.items[i]);
+    algal_str names = servers.count ? str_join(arena, servers.items, servers.count, STR(", ")) : STR("none");
+    buffer_printf(&out, "\nThe user's MCP servers: %.*s.", STR_ARG(names));
+
     size_t room = GUIDANCE_BYTES;
-    EACH (folder, folders)
-        room -= add_guidance(&out, folders, *folder, room);
+    if (session->instructions.len > 0) {
+        buffer_add_cstr(&out, "\n\n");
+        add_within(&out, session->instructions, &room);
+    }
+    EACH (folder, session->folders)
+        add_guidance(&out, session, *folder, &room);
     if (hidden > 0)
-        buffer_printf(&out, "\n\nThe first %zu messages are left out here. The history tool searches and reads them.",
+        buffer_printf(&out, "\n\nMessages up to number %zu are left out here. The history tool finds and reads them.",
                       hidden);
     return buffer_str(&out);
 }

@@ -1,7 +1,7 @@
 /* What the assistant is told beside its prompt: where it works, and what the project's AGENTS.md files ask of it. */
 #pragma once
 
-#include "kernel/base/str.h"
+#include "acp/agent/extension.h"
 
-/* `folders` starts with the working folder. `hidden` is how many messages come before the window. */
-algal_str instructions_for(algal_arena *arena, str_list folders, size_t hidden);
+/* `servers` names the MCP servers, and `hidden` is how many messages come before the window. */
+algal_str instructions_for(algal_arena *arena, const agent_session *session, str_list servers, size_t hidden);

@@ -59,12 +59,25 @@ algal_status path_confine(confined_path *out, algal_arena *arena, str_list folde
         const char *inner = realpath(named, root) ? within(root, real) : nullptr;
         if (!inner)
             continue;
+        /* A session opened in the home folder holds ALGAL's own, where the keys are. */
+        if (str_contains(STR_JOIN(arena, STR("/"), str_of(inner), STR("/")), STR("/.algal/")))
+            return FAIL(err, ALGAL_CAPABILITY_DENIED, "%.*s is private to ALGAL", STR_ARG(given));
         const char *editor = *inner ? path_join(arena, named, inner) : named;
         const char *relative = *inner ? inner : ".";
         *out = (confined_path){real, editor, folder == folders.items ? relative : editor, inner};
         return ALGAL_OK;
     }
     return FAIL(err, ALGAL_CAPABILITY_DENIED, "%.*s is outside this session's folders", STR_ARG(given));
+}
+
+algal_status path_in_session(confined_path *out, algal_arena *arena, const agent_session *session, algal_str given,
+                             algal_error *err)
+{
+    str_list folders = {};
+    PUSH(arena, &folders, str_of(session->cwd));
+    for (size_t i = 1; i < session->folders.count; i++)
+        PUSH(arena, &folders, str_of(session->folders.items[i]));
+    return path_confine(out, arena, folders, given, err);
 }
 
 static const char *last_name(const confined_path *path)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "acp/agent/extension.h"
 #include "kernel/os/file.h"
 
 typedef struct confined_path {
@@ -16,6 +17,10 @@ typedef struct confined_path {
 /* `given` is absolute, or relative to the first of `folders`. */
 [[nodiscard]] algal_status path_confine(confined_path *out, algal_arena *arena, str_list folders, algal_str given,
                                         algal_error *err);
+
+/* The same, within a session's folders. */
+[[nodiscard]] algal_status path_in_session(confined_path *out, algal_arena *arena, const agent_session *session,
+                                           algal_str given, algal_error *err);
 
 /* Reads a regular file. A missing one is STORE_MISS. */
 [[nodiscard]] algal_status path_read(algal_str *out, algal_arena *arena, const confined_path *path, size_t limit,

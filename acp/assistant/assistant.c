@@ -1,0 +1,134 @@
+#include "acp/assistant/assistant.h"
+
+#include "acp/assistant/conversation.h"
+#include "acp/assistant/instructions.h"
+
+/* The rest of the organism's 256 KiB is for the instructions and for the run's own tool calls. */
+constexpr size_t WINDOW_BYTES = 160 * 1024;
+constexpr size_t LEAST_WINDOW_BYTES = 1024;
+/* A model can loop for ever, at the person's cost, so after this many calls they decide whether it goes on. */
+constexpr size_t MAX_CALLS = 500;
+constexpr size_t MAX_MISTAKES = 5;
+
+static const unsigned char organism[] = {
+#embed "acp/assistant/assistant.algal.json"
+};
+
+typedef struct assistant {
+    const algal_manifest *manifest;
+    tools_setup setup;
+} assistant;
+
+/* A turn's chain of runs, so far. */
+typedef struct chain {
+    agent_turn *turn;
+    size_t calls;
+    size_t mistakes; /* runs in a row that did nothing but call a tool wrongly */
+    size_t window_bytes;
+} chain;
+
+static algal_status get_message(const algal_json **out, void *session, algal_arena *arena, size_t index,
+                                algal_error *err)
+{
+    return session_message(out, arena, session, index, err);
+}
+
+static algal_status make_inputs(const algal_json **out, algal_arena *arena, const assistant *self, const chain *runs,
+                                algal_error *err)
+{
+    agent_session *session = runs->turn->session;
+    conversation all = {session_message_count(session), get_message, session};
+    conversation_window window;
+    TRY(conversation_recent(&window, arena, &all, runs->window_bytes, err));
+    str_list servers = tools_start_servers(arena, session, &self->setup);
+    *out = JSON_OBJECT(
+        arena, MEMBER("conversation",
+                      JSON_OBJECT(arena, MEMBER("contract", "algal.conversation.v1"),
+                                  MEMBER("instructions", instructions_for(arena, session, servers, window.first)),
+                                  MEMBER("messages", window.messages))));
+    return ALGAL_OK;
+}
+
+static bool is_tool_call(const algal_json *effect)
+{
+    const algal_json *output = JSON_GET(effect, "output");
+    return json_is(JSON_GET(output, "tool"), ALGAL_JSON_STRING) &&
+           json_is(JSON_GET(output, "inputs"), ALGAL_JSON_OBJECT);
+}
+
+/* The kernel refused the call, which ends a run. The model is told, as it would be of any other error. */
+static bool correct_mistake(chain *runs, algal_arena *arena, const algal_json *call, algal_failure failure)
+{
+    algal_str reason = failure.code == ALGAL_EFFECT_UNPARSEABLE ? STR("there is no such tool") : failure.message;
+    algal_str text = STR_JOIN(arena, STR("Not run: "), reason, STR(". Check the tool's name and inputs."));
+    const algal_json *output = JSON_OBJECT(arena, MEMBER("error", (bool)true), MEMBER("text", text));
+    session_remember(runs->turn->session,
+                     JSON_OBJECT(arena, MEMBER("role", "tool"), MEMBER("tool", JSON_GET(call, "tool")),
+                                 MEMBER("inputs", JSON_GET(call, "inputs")), MEMBER("output", output)));
+    return ++runs->mistakes < MAX_MISTAKES;
+}
+
+/* The model's own context is smaller than ours, so it gets half of what it has just refused. */
+static bool narrow_window(chain *runs, const algal_receipt *receipt)
+{
+    const algal_json *messages = JSON_GET(JSON_GET(JSON_GET(receipt->args, "turn"), "conversation"), "messages");
+    size_t refused = (messages ? messages->size : 0) + receipt->effects->size;
+    runs->window_bytes = (refused < runs->window_bytes ? refused : runs->window_bytes) / 2;
+    return runs->window_bytes >= LEAST_WINDOW_BYTES;
+}
+
+/* Whether the run failed at a bound that the next run will not meet. */
+static bool can_go_on(chain *runs, algal_arena *arena, const algal_receipt *receipt)
+{
+    size_t count = json_count(receipt->effects);
+    const algal_json *last = json_item(receipt->effects, count - 1);
+    runs->calls += receipt->work.agent_calls;
+    if (count > 1)
+        runs->mistakes = 0;
+
+    if (receipt->outcome != ALGAL_FAILED)
+        return false;
+    if (is_tool_call(last))
+        return correct_mistake(runs, arena, JSON_GET(last, "output"), receipt->failure);
+    if (receipt->failure.code != ALGAL_BUDGET_EXHAUSTED)
+        return false;
+    if (JSON_GET(last, "error"))
+        return str_contains(receipt->failure.message, STR("context")) && narrow_window(runs, receipt);
+    return str_starts_with(json_str(JSON_GET(last, "executor")), STR("tool:"));
+}
+
+static algal_status converse(void *context, agent_turn *turn, algal_error *err)
+{
+    const assistant *self = context;
+    chain runs = {.turn = turn, .window_bytes = WINDOW_BYTES};
+    while (runs.calls < MAX_CALLS) {
+        SCOPED_ARENA(arena);
+        turn_plan plan = {.manifest = self->manifest, .conversation = true};
+        algal_receipt receipt;
+        TRY(make_inputs(&plan.inputs, &arena, self, &runs, err));
+        TRY(turn_run(&receipt, &arena, turn, &plan, err));
+        if (!can_go_on(&runs, &arena, &receipt))
+            return ALGAL_OK;
+    }
+    session_say(turn->session, str_format(turn->arena,
+                                          "I have made %zu model calls in this turn. Tell me to go on if "
+                                          "I should.",
+                                          runs.calls));
+    turn->stop_reason = "max_turn_requests";
+    return ALGAL_OK;
+}
+
+static void start_servers(void *context, agent_session *session)
+{
+    SCOPED_ARENA(arena);
+    tools_start_servers(&arena, session, &((const assistant *)context)->setup);
+}
+
+algal_status assistant_extension(agent_extension *out, algal_arena *arena, tools_setup setup, algal_error *err)
+{
+    assistant *self = NEW(arena, assistant);
+    self->setup = setup;
+    *out = (agent_extension){.converse = converse, .present = tools_present, .opened = start_servers, .context = self};
+    TRY(manifest_parse_text(&self->manifest, arena, (algal_str){(const char *)organism, sizeof organism}, err));
+    return tools_define(&out->tools, &out->tool_count, arena, &self->setup, err);
+}
