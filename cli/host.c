@@ -4,12 +4,14 @@
 #include "acp/agent/tools/tools.h"
 #include "cli/executors.h"
 #include "cli/observer.h"
+#include "cli/source.h"
 #include "kernel/process/mailbox.h"
 
 const cli_option cli_load_options[] = {
     {.name = "modules", .value = "DIR", .help = "a folder of organisms that may be children"},
     {.name = "transports", .value = "FILE", .help = "where `via` cells fetch their children"},
     {.name = "tools", .value = "FILE", .help = "the host's tools (default: $ALGAL_HOME/tools.json)"},
+    CLI_SOURCE_OPTIONS,
     {},
 };
 

@@ -1,5 +1,6 @@
 #include "cli/host.h"
 #include "cli/output.h"
+#include "cli/source.h"
 
 static algal_status print_digest(cli *app, algal_error *err)
 {
@@ -18,6 +19,7 @@ const cli_command cli_command_digest = {
     .summary = "Print the digest by which a parent names this organism",
     .details = "Only the manifest's shape is checked; `algal check` checks its graph too.",
     .example = "algal digest reviewer.algal.json",
+    .options = CLI_OPTIONS(cli_source_options),
     .run = print_digest,
     .topic = CLI_AUTHORING,
 };
