@@ -3,6 +3,7 @@
 #include "cli/assistant.h"
 #include "cli/executors.h"
 #include "cli/host.h"
+#include "cli/source.h"
 #include "kernel/os/file.h"
 
 const cli_option cli_agent_options[] = {
@@ -88,6 +89,12 @@ static algal_status add_extensions(agent_table *table, cli *app, algal_error *er
     return ALGAL_OK;
 }
 
+static algal_str locate_failure(void *context, algal_arena *arena, const char *path, const algal_receipt *receipt)
+{
+    const host_source *source = context;
+    return cli_locate_failure(arena, (source_request){path, .root = cli_value(source->app, "source-root")}, receipt);
+}
+
 algal_status cli_agent_table(agent_table *out, cli *app, algal_error *err)
 {
     host_source *source = NEW(app->arena, host_source);
@@ -95,6 +102,7 @@ algal_status cli_agent_table(agent_table *out, cli *app, algal_error *err)
         .home_organisms = str_of(path_join(app->arena, app->home, "organisms")),
         .loader = cli_organism_loader(app),
         .load_host = load_host,
+        .locate_failure = locate_failure,
         .context = source,
     };
     TRY(cli_store(&out->store, app, err));
