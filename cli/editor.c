@@ -1,5 +1,6 @@
 #include "cli/editor.h"
 
+#include "adapters/agents/coding.h"
 #include "cli/assistant.h"
 #include "cli/executors.h"
 #include "cli/host.h"
@@ -83,6 +84,7 @@ static algal_status check_host_flags(host_source *source, algal_error *err)
 
 static algal_status add_extensions(agent_table *table, cli *app, algal_error *err)
 {
+    PUSH(app->arena, &table->extensions, coding_agent_extension());
     agent_extension assistant;
     TRY(cli_assistant(&assistant, app, err));
     PUSH(app->arena, &table->extensions, assistant);

@@ -222,8 +222,7 @@ static delegate_program read_program(algal_arena *arena, json_cursor entry)
     const coding_preset *preset = at.value ? coding_preset_named(read_id(at)) : nullptr;
     READ_CHECK(at, !at.value || (preset && !preset->is_xcb), "there is no ACP agent of that name");
     delegate_program program = preset ? preset->program : (delegate_program){};
-    if (!preset || AT(entry, "argv").value)
-        program.argv = entry_read_argv(arena, AT(entry, "argv"));
+    program.argv = entry_read_argv(arena, AT(entry, "argv"));
     if (preset || !read_ok(entry))
         return program;
     const char *const *argv = program.argv;

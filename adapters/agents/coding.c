@@ -5,6 +5,7 @@
 #include "kernel/base/text.h"
 #include "kernel/manifest/ports.h"
 #include "kernel/os/file.h"
+#include "kernel/run/run.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -66,7 +67,10 @@ static algal_status find_workspace(const char **out, const coding_agent *agent, 
 {
     if (agent->answers_only)
         return coding_empty_folder(out, call->arena, agent, err);
+    const agent_turn *turn = turn_of(call);
     *out = call->host->workspace ? call->host->workspace : agent->cwd;
+    if (!*out && turn)
+        *out = turn->session->cwd;
     return *out ? ALGAL_OK : path_resolve(out, call->arena, ".", err);
 }
 
@@ -110,6 +114,9 @@ static algal_status execute(algal_answer *out, void *context, const algal_reques
     algal_status status = agent->work(&report, agent, &task, call, err);
     out->completion = report.completion;
     out->usage = report.usage;
+    /* A process stops short of recording an unknown outcome, so no failed cell will carry the hint. */
+    if (status != ALGAL_OK && report.completion == ALGAL_UNKNOWN && call->process.ptr && err->hint.len > 0)
+        call_notify(call, (algal_event){ALGAL_EVENT_NOTICE, .text = algal_error_describe(call->arena, err)});
     TRY(status);
     out->output = read_tool_call(report.last_message, call);
     if (!out->output && answer_kind_of(request) == ANSWER_TEXT)

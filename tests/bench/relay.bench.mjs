@@ -1,0 +1,69 @@
+// What it costs to put ALGAL between an editor and a coding agent: one bare client drives the same agent both ways.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { binary, sandbox } from "../support/algal.mjs";
+import { row, time } from "../support/bench.mjs";
+import { standIn } from "../support/stand-in.mjs";
+
+const UPDATES = 20_000;
+const EXCHANGES = 1000;
+
+async function connect(box, [program, ...args]) {
+  const child = spawn(program, args, { cwd: box.dir, env: box.env, stdio: ["pipe", "pipe", "inherit"] });
+  const send = (frame) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`);
+  let answered;
+  createInterface({ input: child.stdout }).on("line", (line) => {
+    const { id, method, result, error } = JSON.parse(line);
+    if (error) throw new Error(error.message);
+    if (!method) answered(result);
+    else if (id !== undefined) send({ id, result: { content: "" } });
+  });
+  const call = (method, params) =>
+    new Promise((done) => {
+      answered = done;
+      send({ id: 1, method, params });
+    });
+  await call("initialize", { protocolVersion: 1, clientCapabilities: { fs: { readTextFile: true } } });
+  const { sessionId } = await call("session/new", { cwd: box.dir, mcpServers: [] });
+  return { child, prompt: () => call("session/prompt", { sessionId, prompt: [{ type: "text", text: "go" }] }) };
+}
+
+/** The peak memory of a process and its own children, which for ALGAL are its keepers. */
+function peakMiB(pid) {
+  const field = (status, name) => Number(status.match(new RegExp(`^${name}:\\s*(\\d+)`, "m"))?.[1]);
+  let kib = 0;
+  for (const name of readdirSync("/proc").filter((entry) => /^\d+$/.test(entry))) {
+    try {
+      const status = readFileSync(`/proc/${name}/status`, "utf8");
+      if (field(status, "Pid") === pid || field(status, "PPid") === pid) kib += field(status, "VmHWM");
+    } catch {
+      // It ended while we looked.
+    }
+  }
+  return kib / 1024;
+}
+
+async function measure(steps) {
+  using box = sandbox();
+  const agent = standIn(box, { turns: [steps] });
+  const figures = [];
+  for (const argv of [agent.entry.argv, [binary, "acp", ...agent.flags]]) {
+    const { child, prompt } = await connect(box, argv);
+    figures.push({ ms: await time(prompt, { runs: 5 }), mib: peakMiB(child.pid) });
+    child.stdin.end();
+    await once(child, "close");
+  }
+  return figures;
+}
+
+const [direct, relayed] = await measure([{ stream: "x".repeat(64), count: UPDATES }]);
+const perUpdate = { unit: "ms", ours: relayed.ms / UPDATES, peer: direct.ms / UPDATES, peerName: "with no relay" };
+row({ what: "Relay: an update in a stream, agent and client included", ...perUpdate, limit: 0.2 });
+
+// The agent waits for each answer, so nothing overlaps: an exchange is an update and a request out, and an answer back.
+const exchange = [{ say: "x" }, { request: "fs/read_text_file", params: { path: "/a" } }];
+const [near, far] = await measure(Array(EXCHANGES).fill(exchange).flat());
+row({ what: "Relay: delay added in each direction", unit: "ms", ours: (far.ms - near.ms) / EXCHANGES / 2, limit: 0.2 });
+row({ what: "Relay: peak memory, keeper included", unit: "MiB", ours: Math.max(relayed.mib, far.mib), limit: 15 });
