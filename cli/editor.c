@@ -109,7 +109,7 @@ algal_status cli_agent_table(agent_table *out, cli *app, algal_error *err)
     };
     TRY(cli_store(&out->store, app, err));
     TRY(cli_cancel_on_signal(app, err));
-    TRY(path_resolve(&out->program, app->arena, "/proc/self/exe", err));
+    TRY(os_own_program(&out->program, app->arena, err));
     source->app = app;
     arena_defer(app->arena, release_arena, &source->arena);
 

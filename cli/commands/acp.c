@@ -11,7 +11,9 @@ static algal_status run_setup(const cli *app, algal_error *err)
 {
     if (strcmp(cli_operand(app, 0), "setup") != 0)
         return FAIL(err, ALGAL_PARSE_FAILED, "algal acp takes no operand but `setup`");
-    execl("/proc/self/exe", "algal", "setup", nullptr);
+    const char *program;
+    TRY(os_own_program(&program, app->arena, err));
+    execl(program, "algal", "setup", nullptr);
     return FAIL_ERRNO(err, "cannot start `algal setup`");
 }
 

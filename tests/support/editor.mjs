@@ -207,7 +207,7 @@ class Session {
  */
 export async function openEditor(t, box, { capabilities = {}, initialize = true, ...options } = {}) {
   const editor = new Editor(box, options);
-  t.after(() => assert.deepEqual(editor.problems, []));
+  t?.after(() => assert.deepEqual(editor.problems, []));
   if (initialize)
     editor.info = await editor.request("initialize", { protocolVersion: 1, clientCapabilities: capabilities });
   return editor;

@@ -93,7 +93,7 @@ test("inputs are plain text, pairs or JSON", async (t) => {
     "/pair hello": /expected NAME=VALUE/,
     '/pair {"a":1,"b":2}': /input b/,
     [`/one ${"x".repeat(300_000)}`]: /limit is 262144/,
-    "/pear": /no command `\/pear`. Did you mean `\/pair`/,
+    "/pairs": /no command `\/pairs`. Did you mean `\/pair`/,
   };
   for (const [typed, reason] of Object.entries(refusals)) {
     const turn = await session.prompt(typed);
