@@ -36,7 +36,8 @@ const char *child_find_program(algal_arena *arena, const char *name);
 typedef struct child_capture {
     size_t head;
     size_t tail;
-    bool strict; /* more than head + tail bytes ends the program, with CHILD_OVERFLOWED */
+    uint64_t limit; /* more bytes than this end the program, with CHILD_OVERFLOWED; 0 for no limit */
+    bool strict;    /* the limit is head + tail, so that nothing is ever omitted */
 } child_capture;
 
 typedef struct child_options {

@@ -75,7 +75,8 @@ static bool read_stream(running_child *run, stream *from)
     keep(from, piece);
     if (from == &run->out && run->options->on_output)
         run->options->on_output(run->options->context, piece);
-    if (from->limits.strict && from->total - from->head.len > from->limits.tail)
+    if ((from->limits.strict && from->total - from->head.len > from->limits.tail) ||
+        (from->limits.limit > 0 && from->total > from->limits.limit))
         stop(run, CHILD_OVERFLOWED);
     return true;
 }

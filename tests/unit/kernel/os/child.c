@@ -124,6 +124,8 @@ TEST(head_and_tail_of_a_flood_are_kept)
     SCOPED_ARENA(arena);
     child_result result = run_shell(&arena, "seq 200000", (child_options){.out = {4, 7}});
     ck_assert_str_eq(child_output_text(&arena, result.out).ptr, "1\n2\n\n[... 1288884 bytes omitted ...]\n200000\n");
+    result = run_shell(&arena, "yes", (child_options){.out = {4, 4, .limit = 1'000'000}});
+    ck_assert(result.ending == CHILD_OVERFLOWED && result.out.omitted > 999'000 && result.out.tail.len == 4);
     result = run_shell(&arena, "printf 123456", (child_options){.out = {3, 3, .strict = true}});
     ck_assert(child_succeeded(&result) && str_is(result.out.head, "123456"));
     ck_assert_int_eq(run_shell(&arena, "yes", (child_options){.out = {3, 3, .strict = true}}).ending, CHILD_OVERFLOWED);
