@@ -128,7 +128,7 @@ static void read_filed_objects(json_cursor at, size_t max_count)
     READ_EACH (entry, at) {
         algal_digest key = read_key_digest(entry);
         if (read_ok(entry) && !digest_equal(key, algal_json_digest(entry.value)))
-            read_fail(entry, ALGAL_DIGEST_MISMATCH, "the content does not match its digest");
+            read_fail(entry, ALGAL_DIGEST_MISMATCH, "the content does not match %s", DIGEST_ARG(key));
     }
 }
 

@@ -7,13 +7,24 @@
 #include "kernel/process/wake.h"
 #include "kernel/store/backend.h"
 
-/* Nothing announces that a lease was let go, or that a disk has room again, so those are looked at with a backoff. */
-constexpr int64_t FIRST_RETRY_MS = 1;
-constexpr int64_t LAST_RETRY_MS = 1000;
+/* Nothing announces that a lease was let go, or that a mailbox has room again, so those are looked at with a backoff.
+ */
+constexpr int64_t FIRST_LOOK_MS = 1;
+constexpr int64_t LAST_LOOK_MS = 1000;
+/* The same goes for a process that met a full disk or a service that was down. */
+constexpr int64_t FIRST_RETRY_MS = 1000;
+constexpr int64_t LAST_RETRY_MS = 60'000;
 /* The wall clock can jump, as it does when a machine wakes, so a timer is never trusted for longer than this. */
 constexpr int64_t TIMER_CHECK_MS = 60'000;
 
 enum : unsigned { CHANGED_DUE = 1, CHANGED_TIMERS = 2 };
+
+/* Why a process is being left alone: until its head moves, or until it is time to try again. */
+typedef struct setback {
+    algal_digest head;
+    int64_t retry_at;
+    int64_t delay_ms;
+} setback;
 
 typedef struct shift {
     algal_arena *arena;
@@ -21,9 +32,9 @@ typedef struct shift {
     const process_worker *worker;
     const algal_cancel *stop;
     size_t ticks;
-    table refused; /* from a name to the digest of the head that this host could do nothing with */
+    table setbacks;   /* by name */
+    int64_t retry_at; /* the earliest among those met in this pass */
     bool met_lease;
-    bool met_failure;
 } shift;
 
 static shift begin_shift(algal_arena *arena, const algal_host *host, const process_worker *worker)
@@ -105,22 +116,48 @@ static algal_status clear_mark(const generation *work, algal_str name, algal_err
     return store_commit(work->host->store, &batch, err);
 }
 
-/* Remembers a refusal that would be the same next time, so that it is reported once. */
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void set_back(shift *self, algal_str name, const process_state *head, bool may_pass)
+{
+    setback *known = table_get(&self->setbacks, name);
+    if (!known) {
+        known = NEW(self->arena, setback);
+        table_put(&self->setbacks, self->arena, str_copy(self->arena, name), known);
+    }
+    bool is_repeat = known->delay_ms && digest_equal(known->head, head->digest);
+    known->head = head->digest;
+    known->delay_ms = is_repeat ? earlier(known->delay_ms * 2, LAST_RETRY_MS) : FIRST_RETRY_MS;
+    known->retry_at = may_pass ? os_deadline_in(known->delay_ms) : OS_NO_DEADLINE;
+    self->retry_at = earlier(self->retry_at, known->retry_at);
+}
+
+static bool is_set_back(shift *self, algal_str name, const process_state *head)
+{
+    const setback *known = table_get(&self->setbacks, name);
+    if (!known || !digest_equal(known->head, head->digest) || os_monotonic_ms() >= known->retry_at)
+        return false;
+    self->retry_at = earlier(self->retry_at, known->retry_at);
+    return true;
+}
+
+/* A refusal would be the same next time, so it is reported once. */
 static algal_status refuse(shift *self, algal_str name, const process_state *head, algal_status status)
 {
-    if (status == ALGAL_IO_FAILED)
-        self->met_failure = true;
-    else if (status != ALGAL_OK)
-        table_put(&self->refused, self->arena, str_copy(self->arena, name),
-                  arena_copy(self->arena, &head->digest, sizeof head->digest));
+    if (status != ALGAL_OK)
+        set_back(self, name, head, status == ALGAL_IO_FAILED);
     return status;
 }
 
 static algal_status count_tick(shift *self, const generation *work, algal_status status)
 {
     self->ticks++;
-    self->met_failure |= status != ALGAL_OK;
-    if (status == ALGAL_OK && self->worker->advanced)
+    if (status != ALGAL_OK)
+        set_back(self, work->state.name, &work->state, true);
+    else if (self->worker->advanced)
         self->worker->advanced(self->worker->context, &work->state);
     return status;
 }
@@ -147,8 +184,7 @@ static algal_status visit(shift *self, algal_arena *arena, const store_lease *le
     generation work = {arena, &self->host, lease,
                        .options = {.max_recoveries = self->worker->max_recoveries, .automatic = true}};
     algal_status status = process_peek(&work.state, arena, self->host.store, name, err);
-    const algal_digest *refused = table_get(&self->refused, name);
-    if (refused && digest_equal(*refused, work.state.digest))
+    if (is_set_back(self, name, &work.state))
         return ALGAL_OK;
     TRY(refuse(self, name, &work.state, status));
     if (!work.state.json)
@@ -223,6 +259,7 @@ static algal_status work_pass(shift *self, algal_error *err)
 {
     SCOPED_ARENA(pass);
     store_claims claims = {.arena = &pass, .shelf = STR(DUE_SHELF)};
+    self->retry_at = OS_NO_DEADLINE;
     while (!is_over(self)) {
         SCOPED_ARENA(scratch);
         SCOPED_ERROR(why);
@@ -237,16 +274,11 @@ static algal_status work_pass(shift *self, algal_error *err)
     return ALGAL_OK;
 }
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static int64_t timer_deadline(event_pass pass)
 {
     if (!pass.held && pass.next_due_ms == INT64_MAX)
         return OS_NO_DEADLINE;
-    return os_monotonic_ms() + earlier(pass.next_due_ms - os_wall_ms(), pass.held ? LAST_RETRY_MS : TIMER_CHECK_MS);
+    return os_monotonic_ms() + earlier(pass.next_due_ms - os_wall_ms(), pass.held ? LAST_LOOK_MS : TIMER_CHECK_MS);
 }
 
 algal_status process_work(const algal_host *host, const process_worker *worker, algal_error *err)
@@ -262,23 +294,20 @@ algal_status process_work(const algal_host *host, const process_worker *worker, 
 
     event_pass timers = {};
     int64_t timers_at = 0;
-    int64_t retry_ms = FIRST_RETRY_MS;
+    int64_t look_ms = FIRST_LOOK_MS;
     for (unsigned changed = 0; !is_over(&self);) {
         if ((changed & CHANGED_TIMERS) || os_monotonic_ms() >= timers_at)
             timers_at = timer_deadline(timers = deliver_events(&self));
         size_t ticks_before = self.ticks;
-        self.met_failure = false;
         TRY(work_pass(&self, err));
 
         bool was_idle = self.ticks == ticks_before;
-        if (is_over(&self) || (worker->until_idle && was_idle && !self.met_lease && timers.next_due_ms == INT64_MAX))
+        if (worker->until_idle && was_idle && !self.met_lease && timers.next_due_ms == INT64_MAX)
             break;
-        retry_ms = changed ? FIRST_RETRY_MS : earlier(retry_ms * 2, LAST_RETRY_MS);
-        int64_t deadline = timers_at;
-        if (self.met_failure)
-            os_sleep_until(os_deadline_in(was_idle ? LAST_RETRY_MS / 10 : 0), self.stop);
-        if (self.met_lease || self.met_failure || !was_idle)
-            deadline = earlier(deadline, os_deadline_in(retry_ms));
+        look_ms = changed ? FIRST_LOOK_MS : earlier(look_ms * 2, LAST_LOOK_MS);
+        int64_t deadline = earlier(timers_at, self.retry_at);
+        if (self.met_lease || !was_idle)
+            deadline = earlier(deadline, os_deadline_in(was_idle ? look_ms : 0));
         TRY(store_wait(&changed, watch, deadline, self.stop, err));
     }
     return ALGAL_OK;

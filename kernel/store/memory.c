@@ -182,7 +182,7 @@ static algal_status apply(memory_store *memory, const store_change *change, alga
         return ALGAL_OK;
     entry *target;
     TRY(entry_for(&target, memory, change, err));
-    if (target->present && (change->action == STORE_CREATE || change->action == STORE_ADD))
+    if (target->present && change->action == STORE_CREATE)
         return ALGAL_OK;
     if (change->action != STORE_APPEND) {
         algal_arena_free(&target->storage);
