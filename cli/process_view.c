@@ -1,10 +1,13 @@
 #include "cli/process_view.h"
 
+#include "acp/agent/evidence.h"
 #include "cli/failure.h"
 #include "cli/output.h"
 #include "cli/result.h"
 #include "kernel/base/text.h"
 #include "kernel/manifest/program.h"
+#include "kernel/os/file.h"
+#include "kernel/process/evidence.h"
 #include "kernel/process/mailbox.h"
 #include "kernel/run/callable.h"
 
@@ -136,4 +139,30 @@ void cli_show_journal(const cli *app, const algal_json *journal)
                 json_str(code ? code : JSON_GET(record, "state")));
     }
     cli_table_print(&table);
+}
+
+algal_status cli_print_verified(const cli *app, const process_report *report, const algal_json *json, algal_error *err)
+{
+    if (!app->for_people)
+        return cli_print(app, json, err);
+    cli_say(stdout, STYLE_GOOD, "verified");
+    cli_say(stdout, STYLE_PLAIN, " %.*s is %s at generation %u, and its %zu receipt%s\n", STR_ARG(report->head.name),
+            process_status_name(report->head.status), report->head.generation, report->receipts,
+            report->receipts == 1 ? " replays" : "s replay");
+    return ALGAL_OK;
+}
+
+algal_status cli_verify_evidence(cli *app, algal_error *err)
+{
+    const char *path = cli_operand(app, 0);
+    const algal_json *document;
+    evidence_report report;
+    TRY(json_read_file(&document, app->arena, path, JSON_MAX_BYTES, err));
+    if (is_session_evidence(document)) {
+        const algal_json *session;
+        TRY_AT(session_evidence_verify(&session, app->arena, document, err), err, "%s", file_label(path));
+        return cli_print(app, session, err);
+    }
+    TRY_AT(evidence_verify(&report, app->arena, document, err), err, "%s", file_label(path));
+    return cli_print_verified(app, &report.process, evidence_report_json(app->arena, &report), err);
 }

@@ -10,3 +10,9 @@
 void cli_show_processes(const cli *app, json_items rows);
 /* For people: what process_journal gives. */
 void cli_show_journal(const cli *app, const algal_json *journal);
+
+/* `json` for a program, and otherwise one line. */
+[[nodiscard]] algal_status cli_print_verified(const cli *app, const process_report *report, const algal_json *json,
+                                              algal_error *err);
+/* The command that verifies the evidence file named by its first operand. */
+[[nodiscard]] algal_status cli_verify_evidence(cli *app, algal_error *err);

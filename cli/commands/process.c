@@ -1,8 +1,6 @@
-#include "acp/agent/evidence.h"
 #include "cli/host.h"
 #include "cli/output.h"
 #include "cli/process_view.h"
-#include "kernel/os/file.h"
 #include "kernel/process/evidence.h"
 
 constexpr uint64_t DEFAULT_PASS_TICKS = 16;
@@ -141,29 +139,13 @@ static algal_status show_journal(cli *app, algal_error *err)
     return ALGAL_OK;
 }
 
-static algal_status print_verified(const cli *app, const process_report *report, const algal_json *json,
-                                   algal_error *err)
-{
-    if (!app->for_people)
-        return cli_print(app, json, err);
-    cli_say(stdout, STYLE_GOOD, "verified");
-    cli_say(stdout, STYLE_PLAIN, " %.*s is %s at generation %u, and its %zu receipt%s\n", STR_ARG(report->head.name),
-            process_status_name(report->head.status), report->head.generation, report->receipts,
-            report->receipts == 1 ? " replays" : "s replay");
-    return ALGAL_OK;
-}
-
 static algal_status verify(cli *app, algal_error *err)
 {
     algal_host host;
     process_report report;
     TRY(cli_host_for_replay(&host, app, err));
     TRY(process_verify(&report, app->arena, &host, name_of(app), err));
-    return print_verified(app, &report,
-                          JSON_OBJECT(app->arena, MEMBER("digest", report.head.digest), MEMBER("ok", true),
-                                      MEMBER("generations", report.head.generation),
-                                      MEMBER("receipts", report.receipts)),
-                          err);
+    return cli_print_verified(app, &report, process_report_json(app->arena, &report), err);
 }
 
 static algal_status export_evidence(cli *app, algal_error *err)
@@ -173,21 +155,6 @@ static algal_status export_evidence(cli *app, algal_error *err)
     TRY(cli_host_for_replay(&host, app, err));
     TRY(evidence_export(&evidence, app->arena, &host, name_of(app), err));
     return cli_print_raw(algal_json_text(app->arena, evidence), err);
-}
-
-static algal_status verify_evidence(cli *app, algal_error *err)
-{
-    const char *path = cli_operand(app, 0);
-    const algal_json *document;
-    evidence_report report;
-    TRY(json_read_file(&document, app->arena, path, JSON_MAX_BYTES, err));
-    if (is_session_evidence(document)) {
-        const algal_json *session;
-        TRY_AT(session_evidence_verify(&session, app->arena, document, err), err, "%s", file_label(path));
-        return cli_print(app, session, err);
-    }
-    TRY_AT(evidence_verify(&report, app->arena, document, err), err, "%s", file_label(path));
-    return print_verified(app, &report.process, evidence_report_json(app->arena, &report), err);
 }
 
 typedef struct progress {
@@ -366,7 +333,7 @@ static const cli_command subcommands[] = {
      .operands = "FILE",
      .summary = "Verify such a file, with no store, model or tool",
      .example = "algal process verify-evidence release.evidence.json",
-     .run = verify_evidence,
+     .run = cli_verify_evidence,
      .no_store = true},
     {},
 };

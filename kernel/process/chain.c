@@ -43,6 +43,12 @@ const algal_json *process_state_json(algal_arena *arena, const process_state *st
     return JSON_OBJECT(arena, MEMBER("digest", state->digest), MEMBER("process", state->json));
 }
 
+const algal_json *process_report_json(algal_arena *arena, const process_report *report)
+{
+    return JSON_OBJECT(arena, MEMBER("digest", report->head.digest), MEMBER("generations", report->head.generation),
+                       MEMBER("ok", true), MEMBER("receipts", report->receipts));
+}
+
 static process_state sealed(algal_arena *arena, process_state state)
 {
     state.json =

@@ -248,9 +248,6 @@ algal_status evidence_verify(evidence_report *out, algal_arena *arena, const alg
 
 const algal_json *evidence_report_json(algal_arena *arena, const evidence_report *report)
 {
-    const process_state *head = &report->process.head;
-    return JSON_OBJECT(arena, MEMBER("digest", head->digest), MEMBER("evidenceDigest", report->digest),
-                       MEMBER("generations", head->generation), MEMBER("ok", true),
-                       MEMBER("receipts", report->process.receipts),
-                       MEMBER("status", process_status_name(head->status)));
+    return JSON_WITH(arena, process_report_json(arena, &report->process), MEMBER("evidenceDigest", report->digest),
+                     MEMBER("status", process_status_name(report->process.head.status)));
 }

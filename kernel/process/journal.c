@@ -24,7 +24,7 @@ bool journal_is_gate(const algal_json *request)
     return json_is_str(JSON_GET(request, "kind"), STR("gate"));
 }
 
-void journal_add_begin(store_batch *batch, const journal *log, const run_step *step)
+void journal_add_begin(store_batch *batch, const journal *log, const run_step *step, const algal_tool *tool)
 {
     /* A person may have to judge a write or a gate. Other requests are large, and a recovery builds them again. */
     bool keeps_request =
@@ -34,7 +34,10 @@ void journal_add_begin(store_batch *batch, const journal *log, const run_step *s
                              MEMBER("executor", step->executor), MEMBER("idempotencyKey", step->idempotency_key),
                              MEMBER("path", step->path), MEMBER("repeatable", step->repeatable),
                              MEMBER_IF(keeps_request, "request", step->request),
-                             MEMBER("requestDigest", step->request_digest), MEMBER("type", "begin")));
+                             MEMBER("requestDigest", step->request_digest),
+                             MEMBER_IF(tool && !step->repeatable, "signature",
+                                       signature_to_json(batch->arena, &tool->signature)),
+                             MEMBER("type", "begin")));
 }
 
 void journal_add_end(store_batch *batch, const journal *log, const algal_json *record)
@@ -72,7 +75,7 @@ static void read_header(journal *log, json_cursor at)
 static void read_begin(journal *log, algal_arena *arena, json_cursor at)
 {
     READ_KEYS(at, "type", "path", "executor", "requestDigest", "idempotencyKey", "configurationDigest", "repeatable",
-              "request");
+              "request", "signature");
     /* An open step that is safe to repeat is begun again by each recovery. */
     const journal_step *open = journal_open_step(log);
     if (open && READ_CHECK(at, open->step.repeatable, "a step begins while a write is open"))

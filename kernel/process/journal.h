@@ -43,7 +43,8 @@ const journal_step *journal_open_step(const journal *log);
 algal_status journal_fail_unknown(const process_state *intent, algal_str path, algal_str executor, algal_error *err);
 
 bool journal_is_gate(const algal_json *request);
-void journal_add_begin(store_batch *batch, const journal *log, const run_step *step);
+/* `tool` is the one being called, or nullptr. */
+void journal_add_begin(store_batch *batch, const journal *log, const run_step *step, const algal_tool *tool);
 void journal_add_end(store_batch *batch, const journal *log, const algal_json *record);
 /* `record` is nullptr for a step that never happened. */
 void journal_add_settlement(store_batch *batch, const journal *log, const char *verdict, const algal_json *record);

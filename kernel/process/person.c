@@ -17,6 +17,46 @@ algal_status process_open_step(process_step *out, algal_arena *arena, algal_stor
     return ALGAL_OK;
 }
 
+static algal_status check_tool_result(algal_arena *arena, const algal_json *declared, const algal_json *result,
+                                      algal_error *err)
+{
+    json_reader reader = {.err = err};
+    algal_signature signature = read_signature(arena, read_root(&reader, declared));
+    TRY(reader.status);
+    if (!json_is(result, ALGAL_JSON_OBJECT))
+        return FAIL(err, ALGAL_PARSE_FAILED, "a tool returns an object of its output ports");
+    if (result->size > signature.max_output_bytes)
+        return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "the tool returns at most %zu bytes", signature.max_output_bytes);
+    EACH_MEMBER (output, result) {
+        const algal_port *port = ports_find(signature.outputs, output->key);
+        if (!port)
+            return FAIL(err, ALGAL_TYPE_MISMATCH, "the tool has no output \"%.*s\"", STR_ARG(output->key));
+        TRY_AT(port_check(port, output->value, err), err, "%.*s", STR_ARG(output->key));
+    }
+    return ALGAL_OK;
+}
+
+/* A settlement is final, so a slip in it is refused here and not left to fail the process. */
+static algal_status check_result(algal_arena *arena, const journal_step *open, const algal_json *result,
+                                 algal_error *err)
+{
+    if (!result || result->size > VALUE_MAX_BYTES || result->height > JSON_MAX_DEPTH - 3)
+        return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "it is missing, or larger or deeper than a call may return");
+    const algal_json *signature = JSON_GET(open->begin, "signature");
+    if (signature)
+        return check_tool_result(arena, signature, result, err);
+
+    const algal_json *contract = JSON_GET(open->step.request, "output");
+    const algal_json *labels = JSON_GET(contract, "labels");
+    if (!contract || JSON_GET(contract, "onMiss") || (JSON_GET(result, "tool") && JSON_GET(result, "inputs")))
+        return ALGAL_OK;
+    if (JSON_GET(contract, "schema"))
+        return schema_check(JSON_GET(contract, "schema"), result, ALGAL_TYPE_MISMATCH, err);
+    if (json_is(result, ALGAL_JSON_STRING) && (!labels || json_has_string(labels, result->string)))
+        return ALGAL_OK;
+    return FAIL(err, ALGAL_TYPE_MISMATCH, "the cell expects %s", algal_json_text(arena, contract).ptr);
+}
+
 static algal_status settled_record(const algal_json **out, algal_arena *arena, const journal_step *open,
                                    process_settlement settlement, algal_error *err)
 {
@@ -26,10 +66,8 @@ static algal_status settled_record(const algal_json **out, algal_arena *arena, c
     if (settlement.verdict == SETTLE_FAILED)
         algal_error_set(&failure, is_tool ? ALGAL_TOOL_FAILED : ALGAL_EFFECT_FAILED,
                         "a person settled the call as failed");
-    else if (!result || (is_tool && !json_is(result, ALGAL_JSON_OBJECT)))
-        return FAIL(err, ALGAL_PARSE_FAILED, "the result of a tool is an object of its output ports");
-    else if (result->size > VALUE_MAX_BYTES || result->height > JSON_MAX_DEPTH - 3)
-        return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "the result is larger or deeper than a call may return");
+    else
+        TRY_AT(check_result(arena, open, result, err), err, "the result");
 
     run_step step = {
         .kind = is_tool ? STEP_TOOL : STEP_EXECUTOR,

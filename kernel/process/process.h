@@ -77,6 +77,9 @@ typedef struct process_report {
 [[nodiscard]] algal_status process_verify(process_report *out, algal_arena *arena, const algal_host *host,
                                           algal_str name, algal_error *err);
 
+/* `{ok,digest,generations,receipts}`. */
+const algal_json *process_report_json(algal_arena *arena, const process_report *report);
+
 /* ---- Running ---- */
 
 typedef struct process_spec {
@@ -116,11 +119,13 @@ typedef struct process_options {
 /* For one that is uncertain. Finished steps are served from the journal, and reach the observer as `replayed`. */
 [[nodiscard]] algal_status process_recover(process_state *out, algal_arena *arena, const algal_host *host,
                                            algal_str name, const process_options *options, algal_error *err);
-/* Ticks or recovers, as a person who says "go on" means it. A process that has ended is given as it is. */
+/* Ticks or recovers, as a person who says "go on" means it. A process that has ended is given as it is, and a recovery
+ * accepts other executors than the tick had, such as another model. */
 [[nodiscard]] algal_status process_continue(process_state *out, algal_arena *arena, const algal_host *host,
                                             algal_str name, algal_error *err);
 
-/* Removes the process's name, journals and answers. Its records and receipts stay until nothing refers to them. */
+/* Removes the process's name, journals and answers. Its records and receipts stay in the store, and so do the
+ * idempotency keys that it used: do not use the name again. */
 [[nodiscard]] algal_status process_remove(algal_store *store, algal_str name, algal_error *err);
 
 /* ---- What waits for a person ---- */

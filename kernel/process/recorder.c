@@ -76,7 +76,9 @@ static algal_status begin_step(const algal_json **out, void *context, const run_
     /* Losing the beginning of a step that can be repeated does no harm, unless a person is to read it. */
     bool can_be_lost = step->repeatable && !journal_is_gate(step->request);
     store_batch batch = {.arena = &scratch, .lease = self->work->lease, .lazy = can_be_lost && !self->unsynced};
-    journal_add_begin(&batch, self->log, step);
+    algal_str name = step->executor;
+    bool is_tool = step->kind == STEP_TOOL && str_strip_prefix(&name, STR("tool:"));
+    journal_add_begin(&batch, self->log, step, is_tool ? host_find_tool(self->work->host, name) : nullptr);
     if ((*out = answered_record(self, step)))
         journal_add_end(&batch, self->log, *out);
     self->step = *step;

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sandbox } from "../../support/algal.mjs";
 import { organism } from "../../support/organisms.mjs";
 import {
+  agentCell,
   create,
   createWaiter,
   gateCell,
@@ -79,6 +80,8 @@ for (const { flags, status, calls, outputs } of settlements)
 
     box.fails(["process", "settle", "p", ...intent], "PARSE_FAILED");
     box.fails(["process", "settle", "p", ...intent, "--result", box.write("text.json", '"text"')], "PARSE_FAILED");
+    for (const slip of [{ nope: "x" }, { note: 1 }])
+      box.fails(["process", "settle", "p", ...intent, "--result", box.write("slip.json", slip)], "TYPE_MISMATCH");
     box.write("result.json", { note: "by hand" });
     box.ok(["process", "settle", "p", ...intent, ...flags]);
     assert.equal(box.run(recover(intent)).json.process.status, status);
@@ -118,6 +121,20 @@ test("a write that dies by a signal leaves no outcome", (t) => {
   create(box, "p", organism("dies", [toolCell("die", "die.v1")]), {}, TOOLS);
   box.fails(["process", "tick", "p", ...TOOLS], "RECOVERY_BLOCKED");
   assert.equal(inspect(box, "p").process.status, "uncertain");
+});
+
+test("a command executor with an unknown outcome is settled with an answer that fits its cell", (t) => {
+  const box = sandbox(t);
+  const executor = ["--executor-cmd", "echo call >>calls; kill -9 $$"];
+  create(box, "p", organism("ask", [agentCell("say")]));
+  box.fails(["process", "tick", "p", ...executor], "RECOVERY_BLOCKED");
+  const intent = ["--expected-intent", inspect(box, "p").digest];
+  const settle = ["process", "settle", "p", ...intent, "--result", "-"];
+  box.fails(settle, "TYPE_MISMATCH", { input: "{}" });
+  box.ok(settle, { input: '"by hand"' });
+  box.fails(["process", "recover", "p", ...intent], "RECOVERY_BLOCKED");
+  box.ok(["process", "recover", "p", ...intent, ...executor]);
+  assert.deepEqual([receiptOf(box, "p").cells.say.outputs.out, lines(box, "calls")], ["by hand", ["call"]]);
 });
 
 test("a worker wakes for a new process, a message, an answer, a timer and a death", async (t) => {
