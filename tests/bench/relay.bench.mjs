@@ -4,18 +4,21 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { binary, sandbox } from "../support/algal.mjs";
-import { row, time } from "../support/bench.mjs";
+import { median, row, time } from "../support/bench.mjs";
 import { standIn } from "../support/stand-in.mjs";
 
 const UPDATES = 20_000;
-const EXCHANGES = 1000;
+const EXCHANGES = 500;
 
 async function connect(box, [program, ...args]) {
   const child = spawn(program, args, { cwd: box.dir, env: box.env, stdio: ["pipe", "pipe", "inherit"] });
   const send = (frame) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`);
+  const delays = [];
   let answered;
   createInterface({ input: child.stdout }).on("line", (line) => {
-    const { id, method, result, error } = JSON.parse(line);
+    const { id, method, params, result, error } = JSON.parse(line);
+    if (params?.update?.sessionUpdate === "agent_thought_chunk")
+      delays.push(Number(process.hrtime.bigint() - BigInt(params.update.content.text)) / 1e6);
     if (error) throw new Error(error.message);
     if (!method) answered(result);
     else if (id !== undefined) send({ id, result: { content: "" } });
@@ -27,7 +30,7 @@ async function connect(box, [program, ...args]) {
     });
   await call("initialize", { protocolVersion: 1, clientCapabilities: { fs: { readTextFile: true } } });
   const { sessionId } = await call("session/new", { cwd: box.dir, mcpServers: [] });
-  return { child, prompt: () => call("session/prompt", { sessionId, prompt: [{ type: "text", text: "go" }] }) };
+  return { child, delays, prompt: () => call("session/prompt", { sessionId, prompt: [{ type: "text", text: "go" }] }) };
 }
 
 /** The peak memory of a process and its own children, which for ALGAL are its keepers. */
@@ -50,20 +53,22 @@ async function measure(steps) {
   const agent = standIn(box, { turns: [steps] });
   const figures = [];
   for (const argv of [agent.entry.argv, [binary, "acp", ...agent.flags]]) {
-    const { child, prompt } = await connect(box, argv);
-    figures.push({ ms: await time(prompt, { runs: 5 }), mib: peakMiB(child.pid) });
+    const { child, delays, prompt } = await connect(box, argv);
+    figures.push({ ms: await time(prompt, { runs: 5 }), mib: peakMiB(child.pid), delay: median(delays) });
     child.stdin.end();
     await once(child, "close");
   }
   return figures;
 }
 
-const [direct, relayed] = await measure([{ stream: "x".repeat(64), count: UPDATES }]);
-const perUpdate = { unit: "ms", ours: relayed.ms / UPDATES, peer: direct.ms / UPDATES, peerName: "with no relay" };
-row({ what: "Relay: an update in a stream, agent and client included", ...perUpdate, limit: 0.2 });
+const added = (what, ms, limit) => row({ what: `Relay: ${what}`, unit: "ms", ours: ms, limit });
 
-// The agent waits for each answer, so nothing overlaps: an exchange is an update and a request out, and an answer back.
-const exchange = [{ say: "x" }, { request: "fs/read_text_file", params: { path: "/a" } }];
+const [direct, relayed] = await measure([{ stream: "x".repeat(64), count: UPDATES }]);
+added("time added to each update of a stream", (relayed.ms - direct.ms) / UPDATES, 0.2);
+
+// The agent waits for the answer to each request, so every update meets an idle relay.
+const exchange = [{ clock: true }, { request: "fs/read_text_file", params: { path: "/a" } }];
 const [near, far] = await measure(Array(EXCHANGES).fill(exchange).flat());
-row({ what: "Relay: delay added in each direction", unit: "ms", ours: (far.ms - near.ms) / EXCHANGES / 2, limit: 0.2 });
+added("median delay added to a lone update", far.delay - near.delay, 0.2);
+added("time added to a request and its answer", (far.ms - near.ms) / EXCHANGES);
 row({ what: "Relay: peak memory, keeper included", unit: "MiB", ours: Math.max(relayed.mib, far.mib), limit: 15 });

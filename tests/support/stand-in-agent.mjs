@@ -58,6 +58,8 @@ function onFile(kind, name, step, action) {
 const STEPS = {
   say: ({ say, times = 1 }) => chunk("agent_message_chunk", say.repeat(times)),
   think: ({ think }) => chunk("agent_thought_chunk", think),
+  /** Says the time, on the clock that all processes share. */
+  clock: () => chunk("agent_thought_chunk", String(process.hrtime.bigint())),
   stream: ({ stream, count }) => {
     for (let index = 0; index < count; index++) chunk("agent_message_chunk", stream);
   },
