@@ -70,22 +70,41 @@ static const algal_json *missed_objects(trace *reads, store_space space)
     return json_array_of_strings(reads->arena, missed.items, missed.count);
 }
 
-static const algal_json *history_json(algal_arena *arena, const algal_host *host, process_chain chain)
+static bool mentions(const algal_json *value, algal_str text)
+{
+    EACH_ITEM (item, value)
+        if (mentions(*item, text))
+            return true;
+    EACH_MEMBER (member, value)
+        if (mentions(member->value, text))
+            return true;
+    return json_is_str(value, text);
+}
+
+/* Every tool, if they fit. Otherwise those named in `used`, which covers manifests that the run itself made. */
+static const algal_json *tools_json(algal_arena *arena, const algal_host *host, const algal_json *used)
+{
+    json_members tools = {};
+    for (size_t i = 0; i < host->tool_count; i++) {
+        const algal_tool *tool = &host->tools[i];
+        if ((host->tool_count <= MAX_TOOLS && tool->signature.cost <= MAX_TOOL_COST) || mentions(used, tool->name))
+            PUSH(arena, &tools, {tool->name, signature_to_json(arena, &tool->signature)});
+    }
+    return json_object_of(arena, tools);
+}
+
+static const algal_json *history_json(algal_arena *arena, process_chain chain)
 {
     json_members records = {};
     json_members receipts = {};
-    json_members tools = {};
     EACH (record, chain) {
         PUSH(arena, &records, {digest_str(arena, record->digest), record->json});
         if (chain_is_outcome(record))
             PUSH(arena, &receipts, {digest_str(arena, record->receipt_ref), record->receipt.json});
     }
-    for (size_t i = 0; i < host->tool_count; i++)
-        PUSH(arena, &tools, {host->tools[i].name, signature_to_json(arena, &host->tools[i].signature)});
     return JSON_OBJECT(
         arena, MEMBER("contract", "algal.process-evidence.v1"), MEMBER("head", chain.items[chain.count - 1].digest),
-        MEMBER("records", json_object_of(arena, records)), MEMBER("receipts", json_object_of(arena, receipts)),
-        MEMBER("tools", json_object_of(arena, tools)));
+        MEMBER("records", json_object_of(arena, records)), MEMBER("receipts", json_object_of(arena, receipts)));
 }
 
 algal_status evidence_export(const algal_json **out, algal_arena *arena, const algal_host *host, algal_str name,
@@ -114,7 +133,8 @@ algal_status evidence_export(const algal_json **out, algal_arena *arena, const a
                     MEMBER("root", chain.items[0].manifest_digest), MEMBER("values", values));
     const algal_json *missing = JSON_OBJECT(arena, MEMBER("manifests", missed_objects(&reads, STORE_MANIFESTS)),
                                             MEMBER("values", missed_objects(&reads, STORE_VALUES)));
-    *out = JSON_WITH(arena, history_json(arena, host, chain), MEMBER("missing", missing), MEMBER("program", bundled));
+    *out = JSON_WITH(arena, history_json(arena, chain), MEMBER("missing", missing), MEMBER("program", bundled));
+    *out = JSON_WITH(arena, *out, MEMBER("tools", tools_json(arena, host, *out)));
     SCOPED_ARENA(scratch);
     TRY_AT(evidence_verify(&report, &scratch, *out, err), err, "the evidence of process %.*s", STR_ARG(name));
     return ALGAL_OK;

@@ -3,7 +3,7 @@
 
 #include "kernel/process/process.h"
 
-/* Verifies the process, collects what the replay read, and verifies the result. Every tool of the host is listed. */
+/* Verifies the process, collects what the replay read, and verifies the result. */
 [[nodiscard]] algal_status evidence_export(const algal_json **out, algal_arena *arena, const algal_host *host,
                                            algal_str name, algal_error *err);
 

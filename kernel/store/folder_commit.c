@@ -88,6 +88,8 @@ static algal_status stage(commit *work, const store_change *change, staged_file 
 
     SCOPED_FD shelf = -1;
     TRY(folder_open_shelf(&shelf, work->store, change->key.shelf, true, err));
+    /* Asked for now, the folders above all of the batch's files are synced once and not at each barrier. */
+    need_name(work, change->key.shelf);
     file->replaces = change->action == STORE_REPLACE;
     if (!file->replaces) {
         SCOPED_ARENA(scratch);

@@ -144,7 +144,7 @@ async function manyProcesses() {
   const waking = {
     what: "Message sent to process complete, among 10,000 waiting",
     unit: "ms",
-    ours: await timeWaking(box, 5000),
+    ours: await timeWaking(box, 25),
   };
   row({ ...waking, limit: 20 });
   row({ ...waking, peer: amongFew, peerName: "among 100", target: 1 / 2 });

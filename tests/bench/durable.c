@@ -2,8 +2,8 @@
  * The parts of durable.bench.mjs that need the library. Each prints what it measured, in milliseconds.
  *
  *     durable steps STORE MANIFEST CHILD   a process of in-process writes, and as many bare appends with a sync each
- *     durable fill STORE MANIFEST FROM TO  adds processes that wait, each on a mailbox of its own, and a message to
- *                                          the mailbox `deep` for every tenth
+ *     durable fill STORE MANIFEST FROM TO  adds processes that wait: the first 50 on a mailbox of their own, and the
+ *                                          rest on one that stays empty. Every tenth adds a message to `deep`
  *     durable hash FILE                    SHA-256 of a file
  */
 #include "kernel/manifest/ports.h"
@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 constexpr size_t ROUNDS = 5;
+constexpr size_t OWN_MAILBOXES = 50;
 
 /* Filling a store is not what is measured, so it goes without syncs. These take the place of the C library's. */
 static bool skips_syncs;
@@ -104,16 +105,19 @@ static algal_status fill(algal_arena *arena, char **args, algal_error *err)
     algal_host host = {.tools = &tool, .tool_count = 1};
     process_spec spec = {};
     mailbox_config deep;
+    mailbox_config empty;
     TRY(algal_store_open_folder(&host.store, arena, args[0], err));
     TRY(load_manifest(&spec.manifest, arena, args[1], err));
     TRY(mailbox_create(&deep, arena, host.store, STR("deep"), MAILBOX_MAX_MESSAGES, 0, err));
+    TRY(mailbox_create(&empty, arena, host.store, STR("empty"), 0, 0, err));
     for (size_t i = strtoul(args[2], nullptr, 10); i < strtoul(args[3], nullptr, 10); i++) {
         SCOPED_ARENA(scratch);
-        mailbox_config box;
+        mailbox_config box = empty;
         process_state state;
         algal_digest id;
         spec.name = str_format(&scratch, "p%zu", i);
-        TRY(mailbox_create(&box, &scratch, host.store, spec.name, 0, 0, err));
+        if (i < OWN_MAILBOXES)
+            TRY(mailbox_create(&box, &scratch, host.store, spec.name, 0, 0, err));
         spec.args = JSON_OBJECT(&scratch, MEMBER("in", JSON_OBJECT(&scratch, MEMBER("box", box.receive))));
         TRY(process_start(&state, &scratch, &host, &spec, err));
         if (i % 10 == 0)

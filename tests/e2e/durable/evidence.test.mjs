@@ -4,7 +4,7 @@ import { after, test } from "node:test";
 import { sandbox } from "../../support/algal.mjs";
 import { canonical, digest, sealed } from "../../support/canonical.mjs";
 import { edge, exposing, organism } from "../../support/organisms.mjs";
-import { agentCell, create, input, receiving, send, tick, toolCell } from "../../support/processes.mjs";
+import { agentCell, create, input, receiving, send, shellTool, tick, toolCell } from "../../support/processes.mjs";
 import { seeded } from "../../support/random.mjs";
 import { assertValid } from "../../support/schema.mjs";
 
@@ -76,7 +76,7 @@ test("evidence verifies with no store, and holds just what a replay reads", () =
   });
   assert.deepEqual(Object.values(evidence.program.values), [{ figure: 42 }]);
   assert.deepEqual(evidence.missing, { manifests: [], values: [digest("never stored")] });
-  assert.deepEqual(Object.keys(evidence.tools), ["mailbox.receive.v1", "mailbox.send.v1"]);
+  assert.ok(evidence.tools["mailbox.receive.v1"] && evidence.tools["mailbox.send.v1"], "unused tools are listed too");
   assert.deepEqual([verify(ready).status, Object.keys(ready.program.manifests).length], ["ready", 2]);
   assert.equal(box.exists(".algal"), false);
   box.fails([...VERIFY, "--dir", "."], undefined, { input: text });
@@ -148,4 +148,14 @@ test("the rest of the document is checked as well", () => {
   for (const key of Object.keys(evidence)) refusal((copy) => delete copy[key], "PARSE_FAILED");
   refusal((copy) => Object.assign(copy, { extra: 1 }), "PARSE_FAILED");
   box.fails(VERIFY, "PARSE_FAILED", { input: text.slice(0, -1) });
+});
+
+test("a host with more tools than evidence can list exports those that the program names", (t) => {
+  const crowded = sandbox(t);
+  const entries = Array.from({ length: 64 }, (_, index) => [`tool${index}.v1`, shellTool("read", "true")]);
+  const tools = ["--tools", crowded.write("tools.json", Object.fromEntries(entries))];
+  create(crowded, "p", organism("one", [toolCell("use", "tool63.v1")]), {}, tools);
+  tick(crowded, "p", tools);
+  const exported = crowded.ok(["process", "export", "p", ...tools]);
+  assert.deepEqual([Object.keys(exported.tools), verify(exported).status], [["tool63.v1"], "complete"]);
 });
