@@ -1,6 +1,6 @@
 #include "adapters/credentials/credentials.h"
 
-#include "kernel/os/child.h"
+#include "adapters/credentials/vault.h"
 #include "kernel/os/durable.h"
 
 #include <errno.h>
@@ -10,8 +10,6 @@
 
 constexpr size_t MIN_STORED_BYTES = 8;
 constexpr size_t HINT_BYTES = 4;
-/* Long enough for a person to unlock the vault. */
-constexpr int64_t VAULT_TIMEOUT_MS = 30'000;
 
 static bool is_key(algal_str text, size_t min_bytes)
 {
@@ -34,43 +32,6 @@ algal_status credential_from_variable(credential *out, const char *variable, alg
         return FAIL(err, ALGAL_PARSE_FAILED, "%s must hold one line of at most %zu ASCII characters", variable,
                     CREDENTIAL_MAX_BYTES);
     return ALGAL_OK;
-}
-
-/* ---- The vault: the Secret Service, through libsecret's own program, which takes a key on standard input ---- */
-
-static const char *vault_item(algal_arena *arena, const provider *owner)
-{
-    return str_format(arena, "algal.%s", owner->item).ptr;
-}
-
-/* What the program printed; absent if it is missing or failed, as it does with no desktop session. */
-static algal_str use_vault(algal_arena *arena, const provider *owner, const char *action, algal_str key,
-                           const algal_cancel *cancel)
-{
-    const char *program = child_find_program(arena, "secret-tool");
-    if (!program)
-        return (algal_str){};
-    const char *item = vault_item(arena, owner);
-    const char *label = key.ptr ? str_format(arena, "--label=ALGAL key for %s", owner->title).ptr : nullptr;
-    const char *const storing[] = {program, action, label, "service", item, "account", owner->account, nullptr};
-    const char *const other[] = {program, action, "service", item, "account", owner->account, nullptr};
-    child_options options = {key, VAULT_TIMEOUT_MS, cancel, .out = {.head = CREDENTIAL_MAX_BYTES + 1, .strict = true}};
-    child_result result;
-    SCOPED_ERROR(ignored);
-    algal_status status =
-        child_run(&result, arena, &(child_command){.argv = label ? storing : other}, &options, &ignored);
-    return status == ALGAL_OK && child_succeeded(&result) ? str_trim(result.out.head) : (algal_str){};
-}
-
-static credential read_vault(algal_arena *arena, const provider *owner, const algal_cancel *cancel)
-{
-    algal_str key = use_vault(arena, owner, "lookup", (algal_str){}, cancel);
-    return is_key(key, MIN_STORED_BYTES) ? (credential){key, "keychain", vault_item(arena, owner)} : (credential){};
-}
-
-static bool clear_vault(algal_arena *arena, const provider *owner)
-{
-    return read_vault(arena, owner, nullptr).key.ptr && use_vault(arena, owner, "clear", (algal_str){}, nullptr).ptr;
 }
 
 /* ---- The file ---- */
@@ -137,9 +98,10 @@ algal_status credential_find(credential *out, algal_arena *arena, const char *ho
         if (out->key.ptr)
             return ALGAL_OK;
     }
-    *out = read_vault(arena, owner, cancel);
+    algal_str key = vault_read(arena, owner, cancel);
     if (algal_cancel_requested(cancel))
         return FAIL(err, ALGAL_CANCELLED, "cancelled");
+    *out = is_key(key, MIN_STORED_BYTES) ? (credential){key, "keychain", vault_item(arena, owner)} : (credential){};
     return out->key.ptr ? ALGAL_OK : read_file(out, arena, home, owner, err);
 }
 
@@ -150,18 +112,17 @@ algal_status credential_store(credential *out, algal_arena *arena, const char *h
         return FAIL(err, ALGAL_PARSE_FAILED, "a key is one line of %zu to %zu ASCII characters", MIN_STORED_BYTES,
                     CREDENTIAL_MAX_BYTES);
     const char *path = key_path(arena, home, owner);
-    bool removed;
-    if (use_vault(arena, owner, "store", key, nullptr).ptr) {
-        *out = read_vault(arena, owner, nullptr);
-        if (str_equal(out->key, key))
-            return remove_file(&removed, path, err);
+    if (vault_write(arena, owner, key)) {
+        bool removed;
+        *out = (credential){key, "keychain", vault_item(arena, owner)};
+        return remove_file(&removed, path, err);
     }
 
     TRY(durable_make_folder(path_parent(arena, path), err));
     TRY(check_folders(arena, home, err));
     TRY(durable_replace(path, STR_JOIN(arena, key, STR("\n")), err));
     /* An older key in the vault would be found first. */
-    clear_vault(arena, owner);
+    vault_clear(arena, owner);
     *out = (credential){key, "file", path};
     return ALGAL_OK;
 }
@@ -170,7 +131,7 @@ algal_status credential_forget(str_list *out, algal_arena *arena, const char *ho
                                algal_error *err)
 {
     *out = (str_list){};
-    if (clear_vault(arena, owner))
+    if (vault_clear(arena, owner))
         PUSH(arena, out, STR("keychain"));
     bool removed;
     TRY(remove_file(&removed, key_path(arena, home, owner), err));

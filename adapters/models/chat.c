@@ -222,7 +222,7 @@ static const algal_json *read_openai(algal_executor *out, const entry_source *so
     algal_arena *arena = source->arena;
     json_cursor at = source->at, format = AT(at, "responseFormat");
     READ_KEYS(at, "kind", "baseUrl", "model", "credentialEnv", "responseFormat", "timeoutMs", "maxResponseBytes",
-              "decide", "reasoningEffort", "storedKey");
+              "decide", "reasoningEffort");
 
     SCOPED_ERROR(cause);
     algal_str url = read_text(AT(at, "baseUrl"), MAX_URL_BYTES);
@@ -232,7 +232,7 @@ static const algal_json *read_openai(algal_executor *out, const entry_source *so
     chat_model *model = NEW(arena, chat_model);
     model->endpoint = (service){
         url,
-        .owner = read_bool_or(AT(at, "storedKey"), false) ? provider_of_endpoint(arena, url) : provider_at(url),
+        .owner = provider_of_endpoint(arena, url),
         .key_variable = model_read_variable(arena, AT(at, "credentialEnv")),
         .max_response_bytes = read_int_or(AT(at, "maxResponseBytes"), 1, MAX_RESPONSE_BYTES, DEFAULT_RESPONSE_BYTES),
     };

@@ -8,10 +8,11 @@ constexpr size_t MAX_BATCH_TEXTS = 64;
 /* OpenAI takes this many tokens in a request, and a token is at least a byte. */
 constexpr size_t MAX_BATCH_BYTES = 300'000;
 
-service embeddings_service(const char *home, algal_str base_url, algal_str model, const char *key_variable)
+service embeddings_service(algal_arena *arena, const char *home, algal_str base_url, algal_str model,
+                           const char *key_variable)
 {
     algal_str url = base_url.ptr ? base_url : str_of(provider_gateway.base_url);
-    return (service){url, model, provider_at(url), key_variable, home, MAX_REPLY_BYTES};
+    return (service){url, model, provider_of_endpoint(arena, url), key_variable, home, MAX_REPLY_BYTES};
 }
 
 static size_t batch_length(const algal_str *texts, size_t count)

@@ -14,7 +14,8 @@ typedef struct embeddings {
 } embeddings;
 
 /* `base_url` is absent for the gateway, and otherwise has passed url_check_base. `key_variable` may be nullptr. */
-service embeddings_service(const char *home, algal_str base_url, algal_str model, const char *key_variable);
+service embeddings_service(algal_arena *arena, const char *home, algal_str base_url, algal_str model,
+                           const char *key_variable);
 
 /* Embeds any number of non-empty texts, in as many requests as the service's limits need. The timeout is for each. */
 [[nodiscard]] algal_status embeddings_get(embeddings *out, const service *target, const algal_str *texts, size_t count,

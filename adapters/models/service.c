@@ -16,8 +16,8 @@ constexpr unsigned MAX_ASKED_WAITS = 16;
 
 algal_str service_url(const service *target)
 {
-    const provider *owner = target->owner;
-    algal_str redirected = str_of(owner && owner->url_variable ? getenv(owner->url_variable) : nullptr);
+    const char *variable = target->owner->url_variable;
+    algal_str redirected = str_of(variable ? getenv(variable) : nullptr);
     return redirected.len ? redirected : target->base_url;
 }
 
@@ -61,21 +61,24 @@ static service_fault read_fault(algal_arena *arena, unsigned status, const algal
     return (service_fault){status, text_uppercase(arena, str_join(arena, parts, COUNT_OF(parts), STR(" ")))};
 }
 
-static const char *key_remedy(algal_arena *arena, const service *target)
+static const char *key_remedy(algal_arena *arena, const service *target, bool has_key)
 {
     if (target->key_variable)
         return str_format(arena, "the key was refused: put a valid one in %s", target->key_variable).ptr;
-    if (!target->owner)
-        return "it wants a key: name the variable that holds one with --credential-env, or run `algal setup`";
+    if (!has_key)
+        return str_format(arena, "it wants a key: run `algal auth %s`", target->owner->name).ptr;
     return str_format(arena, "the key was refused or has expired: see `algal auth %s --status`, and replace it",
                       target->owner->name)
         .ptr;
 }
 
-static const char *remedy_for(algal_arena *arena, const service *target, service_fault fault)
+static const char *remedy_for(const service_call *exchange)
 {
-    if (fault.status == 401 || MENTIONS(fault, "INVALID_API_KEY"))
-        return key_remedy(arena, target);
+    algal_arena *arena = exchange->arena;
+    const service *target = exchange->target;
+    service_fault fault = exchange->fault;
+    if (fault.status == 401 || (fault.status == 403 && !exchange->has_key) || MENTIONS(fault, "INVALID_API_KEY"))
+        return key_remedy(arena, target, exchange->has_key);
     if (is_out_of_credit(fault))
         return "the account has no credit left: add some, or choose another provider with `algal setup`";
     if (fault_is_context_overflow(fault))
@@ -109,8 +112,7 @@ static algal_status fail_for_fault(service_call *exchange, algal_error *err)
         algal_error_set(err, ALGAL_EFFECT_FAILED, "provider returned HTTP %u", fault.status);
     else
         algal_error_set(err, ALGAL_EFFECT_FAILED, "provider reported error %u", fault.status);
-    error_hint(err, "%.*s: %s", STR_ARG(url_origin(service_url(exchange->target))),
-               remedy_for(exchange->arena, exchange->target, fault));
+    error_hint(err, "%.*s: %s", STR_ARG(url_origin(service_url(exchange->target))), remedy_for(exchange));
     return err->code;
 }
 
@@ -156,8 +158,6 @@ algal_status service_transport(service_call *exchange, algal_status status, alga
 static algal_status find_authorization(algal_str *out, const service_call *exchange, algal_error *err)
 {
     const service *target = exchange->target;
-    if (!target->key_variable && !target->owner)
-        return ALGAL_OK;
     SCOPED_ERROR(cause);
     credential found = {};
     algal_status status = target->key_variable ? credential_from_variable(&found, target->key_variable, &cause)
@@ -168,18 +168,17 @@ static algal_status find_authorization(algal_str *out, const service_call *excha
     if (status != ALGAL_OK)
         return FAIL_HINT(err, ALGAL_EFFECT_UNBOUND, algal_error_describe(exchange->arena, &cause).ptr,
                          "the provider's key cannot be used");
-    if (found.key.ptr) {
+    if (found.key.ptr)
         *out = STR_JOIN(exchange->arena, STR("Bearer "), found.key);
+    /* Of an endpoint that we do not know, only its answer shows whether it wants a key. */
+    if (found.key.ptr || (!target->key_variable && !target->owner->variables[0]))
         return ALGAL_OK;
-    }
 
     algal_error_set(err, ALGAL_EFFECT_UNBOUND, "no key for the provider");
     if (target->key_variable)
         error_hint(err, "set %s", target->key_variable);
-    else if (target->owner->variables[0])
-        error_hint(err, "run `algal auth %s`, or set %s", target->owner->name, target->owner->variables[0]);
     else
-        error_hint(err, "run `algal auth %s`", target->owner->name);
+        error_hint(err, "run `algal auth %s`, or set %s", target->owner->name, target->owner->variables[0]);
     return ALGAL_EFFECT_UNBOUND;
 }
 
@@ -232,6 +231,7 @@ algal_status service_post(service_call *exchange, const char *path, const algal_
     algal_str authorization = {};
     TRY(check_url(exchange->target, err));
     TRY(find_authorization(&authorization, exchange, err));
+    exchange->has_key = authorization.ptr;
     http_request request = {
         .url = url_join(exchange->arena, service_url(exchange->target), str_of(path)),
         HTTP_HEADERS({"Content-Type", STR("application/json")}, {"Authorization", authorization}),

@@ -12,7 +12,7 @@
 typedef struct service {
     algal_str base_url;
     algal_str model;
-    const provider *owner;    /* whose key is sent, or nullptr */
+    const provider *owner;    /* whose key is sent */
     const char *key_variable; /* when set, the only place where the key is looked for */
     const char *home;
     size_t max_response_bytes;
@@ -38,6 +38,7 @@ typedef struct service_call {
     int64_t deadline;
     http_response response;
     service_fault fault;
+    bool has_key;
     algal_completion completion; /* after a failure */
 } service_call;
 

@@ -138,11 +138,10 @@ const cli_command cli_command_auth = {
     .name = "auth",
     .operands = "[PROVIDER...]",
     .summary = "Store, show or forget a provider's key",
-    .details =
-        "PROVIDER is one of openai, openrouter, gateway and jev, or the base URL of an endpoint whose host entry "
-        "has \"storedKey\":true. With none, the keys that ALGAL can find are listed.\n\n"
-        "The key is read from standard input. It is kept in the desktop's vault if there is one, and otherwise "
-        "in a private file under $ALGAL_HOME/credentials. A key in the environment is used before either.",
+    .details = "PROVIDER is one of openai, openrouter, gateway and jev, or the URL of any other endpoint. With none, "
+               "the named providers' keys are listed.\n\n"
+               "The key is read from standard input. It is kept in the desktop's vault if there is one, and otherwise "
+               "in a private file under $ALGAL_HOME/credentials. A key in the environment is used before either.",
     .example = "algal auth openrouter\nalgal auth jev --status",
     .options = CLI_OPTIONS(options),
     .run = run,

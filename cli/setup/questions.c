@@ -71,11 +71,16 @@ static endpoint_survey survey(cli *app, algal_str url)
         cli_say(stderr, STYLE_WARN, "%s\n", algal_error_describe(app->arena, &problem).ptr);
         return found;
     }
-    found.wants_key = response.status == 401 || response.status == 403;
     if (algal_json_parse(&list, app->arena, response.body, &problem) == ALGAL_OK)
         EACH_ITEM (model, JSON_GET(list, "data"))
             if (json_str(JSON_GET(*model, "id")).len && found.models.count < MAX_LISTED_MODELS)
                 PUSH(app->arena, &found.models, json_str(JSON_GET(*model, "id")));
+
+    /* llama.cpp lists its models to anyone, so only an empty request shows whether a key is wanted. */
+    request.url = url_join(app->arena, url, STR("/chat/completions"));
+    request.body = STR("{}");
+    found.wants_key = http_fetch(&response, app->arena, &request, &problem) == ALGAL_OK &&
+                      (response.status == 401 || response.status == 403);
     return found;
 }
 
@@ -124,8 +129,7 @@ static algal_status ask_endpoint(setup_plan *plan, cli *app, algal_error *err)
         TRY(ask_yes(&found.wants_key, app, "Does it need a key?", true, err));
     if (found.wants_key)
         TRY(ask_key(app, provider_of_endpoint(app->arena, url), err));
-    const algal_json *entry = JSON_OBJECT(app->arena, MEMBER("kind", "openai"), MEMBER("baseUrl", url),
-                                          MEMBER_IF(found.wants_key, "storedKey", found.wants_key));
+    const algal_json *entry = JSON_OBJECT(app->arena, MEMBER("kind", "openai"), MEMBER("baseUrl", url));
     return ask_model(plan, app, entry, found.models, nullptr, err);
 }
 

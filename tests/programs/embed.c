@@ -12,7 +12,7 @@ int main(int argc, char **argv)
     for (int i = 2; i < argc; i++)
         PUSH(&arena, &texts, str_of(argv[i]));
     service target =
-        embeddings_service(".", str_of(*argv[1] ? argv[1] : nullptr), STR(EMBEDDINGS_DEFAULT_MODEL), nullptr);
+        embeddings_service(&arena, ".", str_of(*argv[1] ? argv[1] : nullptr), STR(EMBEDDINGS_DEFAULT_MODEL), nullptr);
     algal_call call = host_probe_call(&arena, nullptr);
     embeddings found;
     if (embeddings_get(&found, &target, texts.items, texts.count, &call, &err) != ALGAL_OK) {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { chmodSync, linkSync, renameSync, statSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { test } from "node:test";
-import { runCell } from "../../support/cell.mjs";
+import { runCell, writeEach } from "../../support/cell.mjs";
 import { admit, modelServer } from "../../support/model.mjs";
 import { sandboxWithOnly } from "../../support/programs.mjs";
 
@@ -71,20 +71,30 @@ test("a key file that others could read or replace is not used", (t) => {
 
 test("a stored key is sent to its own service, and to no other", async (t) => {
   const box = sandboxWithOnly(t);
-  const [mine, other] = [await modelServer(t, "a"), await modelServer(t, "a")];
+  const [mine, other] = [await modelServer(t, "a"), await modelServer(t, { status: 401 })];
   const gateway = () => runCell(box, ["--gateway-model", "a/b"], { env: { ALGAL_GATEWAY_URL: mine.url } });
   assert.match((await gateway()).stderr, /run `algal auth gateway`, or set AI_GATEWAY_API_KEY/);
   box.ok(["auth", "gateway"], { input: "gateway-key" });
   box.ok(["auth", mine.url], { input: "endpoint-key" });
   await gateway();
-  admit(box, { mine: { ...mine.entry, storedKey: true }, other: { ...other.entry, storedKey: true } });
-  await runCell(box, []);
+  await runCell(box, mine.flags);
   assert.deepEqual(
     mine.requests.map(({ headers }) => headers.authorization),
     ["Bearer gateway-key", "Bearer endpoint-key"],
   );
-  assert.equal((await runCell(box, [], { cell: { route: { provider: "other" } } })).failure.code, "EFFECT_UNBOUND");
-  assert.equal(other.connections, 0);
+  assert.match((await runCell(box, other.flags)).stderr, /wants a key: run `algal auth http/);
+  assert.equal(other.requests[0].headers.authorization, undefined);
+});
+
+test("a key in the vault reaches the service", async (t) => {
+  const box = sandboxWithOnly(t, { "secret-tool": VAULT });
+  const model = await modelServer(t, "a");
+  box.ok(["auth", model.url], { input: KEY });
+  (await box.runAsync([...writeEach(box, ["a", "b"]), ...model.flags])).expect(0);
+  assert.deepEqual(
+    model.requests.map(({ headers }) => headers.authorization),
+    [`Bearer ${KEY}`, `Bearer ${KEY}`],
+  );
 });
 
 test("doctor describes the program, checks each executor and gives the remedy", async (t) => {

@@ -51,7 +51,7 @@ test("nothing is written when the questions go unanswered or a flag is wrong", (
 
 test("a server's own models are offered, and the choice is tried", async (t) => {
   const box = sandboxWithOnly(t);
-  const model = await modelServer(t, [{ json: { data: [{ id: "tiny" }, { id: "big" }] } }, "ok"]);
+  const model = await modelServer(t, [{ json: { data: [{ id: "tiny" }, { id: "big" }] } }, { status: 400 }, "ok"]);
   const { stderr } = (await answering(box, ["99", "1", "nonsense", model.url, "2", ""])).expect(0);
   assert.match(stderr, /2\. big.*big answered/s);
   assert.equal(hostOf(box).executors.local.model, "big");
@@ -59,10 +59,10 @@ test("a server's own models are offered, and the choice is tried", async (t) => 
 
 test("a server that wants a key gets one, and a wrong key is reported at once", async (t) => {
   const box = sandboxWithOnly(t);
-  const model = await modelServer(t, { status: 401 });
+  const model = await modelServer(t, (_body, { method }) => (method === "GET" ? { json: {} } : { status: 401 }));
   const { stderr, stdout } = (await answering(box, ["1", model.url, "secret-key", "small", "n"])).expect(1);
   assert.match(stderr, /key was refused/);
-  assert.equal(model.requests[1].headers.authorization, "Bearer secret-key");
+  assert.equal(model.requests[2].headers.authorization, "Bearer secret-key");
   assert.doesNotMatch(stderr + stdout + JSON.stringify(hostOf(box)), /secret/);
 });
 
