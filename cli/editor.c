@@ -50,8 +50,8 @@ static algal_status load_host(algal_host *out, void *context, algal_error *err)
     host_source *source = context;
     SCOPED_ARENA(fresh);
     cli own = invocation_in(&fresh, source->app);
-    algal_digest stamp = digest_of(STR_JOIN(&fresh, file_stamp(&fresh, cli_host_path(&own)),
-                                            file_stamp(&fresh, path_join(&fresh, own.home, "tools.json"))));
+    algal_digest stamp = digest_of(STR_JOIN(&fresh, file_version(&fresh, cli_host_path(&own)),
+                                            file_version(&fresh, path_join(&fresh, own.home, "tools.json"))));
     if (!digest_equal(stamp, source->stamp)) {
         /* An executor may keep a pointer to its arena, so that has to stay where it is. */
         own.arena = NEW(&source->arena, algal_arena);

@@ -1,6 +1,7 @@
 #include "acp/agent/catalog.h"
 
 #include "kernel/base/text.h"
+#include "kernel/lang/lang.h"
 #include "kernel/manifest/program.h"
 #include "kernel/os/file.h"
 
@@ -18,6 +19,7 @@ static void set_problem(catalog_entry *entry, algal_arena *arena, algal_error *e
 {
     entry->manifest = nullptr;
     entry->problem = algal_error_describe(arena, err);
+    entry->excerpt = err->diagnostic ? source_error_text(arena, err) : (algal_str){};
     if (!str_contains(entry->problem, str_of(entry->path)))
         entry->problem = STR_JOIN(arena, str_of(entry->path), STR(": "), entry->problem);
 }
@@ -107,13 +109,13 @@ algal_digest catalog_stamp(str_list folders)
         EACH (file, files) {
             const char *path = path_join(&scratch, folder, file->ptr);
             if (name_of(*file).ptr)
-                buffer_add(&stamp, file_stamp(&scratch, path));
+                buffer_add(&stamp, file_version(&scratch, path));
         }
     }
     return digest_of(buffer_str(&stamp));
 }
 
-algal_str file_stamp(algal_arena *arena, const char *path)
+algal_str file_version(algal_arena *arena, const char *path)
 {
     struct stat status = {};
     stat(path, &status);
@@ -121,12 +123,22 @@ algal_str file_stamp(algal_arena *arena, const char *path)
                       status.st_ctim.tv_nsec);
 }
 
+/* Source has no `note`, so a comment on its first line stands for one. */
+static algal_str opening_comment(algal_arena *arena, const char *path)
+{
+    SCOPED_ERROR(ignored);
+    algal_str text;
+    bool has_comment = str_ends_with(str_of(path), STR(".algal")) &&
+                       file_read_text(&text, arena, path, MANIFEST_MAX_BYTES, &ignored) == ALGAL_OK &&
+                       str_strip_prefix(&text, STR("//"));
+    return has_comment ? text : (algal_str){};
+}
+
 algal_str catalog_summary(algal_arena *arena, const catalog_entry *entry)
 {
-    algal_str text = !entry->manifest                ? STR_JOIN(arena, STR("Cannot be used: "), entry->problem)
-                     : entry->manifest->note.len > 0 ? entry->manifest->note
-                                                     : entry->manifest->name;
-    algal_str line;
-    str_split(&line, &text, STR("\n"));
-    return entry->manifest ? text_first_characters(line, SUMMARY_CHARACTERS) : line;
+    if (!entry->manifest)
+        return text_first_line(STR_JOIN(arena, STR("Cannot be used: "), entry->problem), SIZE_MAX);
+    algal_str note = entry->manifest->note.len > 0 ? entry->manifest->note : opening_comment(arena, entry->path);
+    algal_str line = text_first_line(note, SUMMARY_CHARACTERS);
+    return line.len > 0 ? line : entry->manifest->name;
 }

@@ -15,6 +15,7 @@ typedef struct catalog_entry {
     const char *path;
     const algal_manifest *manifest; /* nullptr when the file cannot be used */
     algal_str problem;              /* and then why, starting with the path */
+    algal_str excerpt;              /* the same at more length, with the lines of source at fault; or absent */
 } catalog_entry;
 
 typedef struct catalog {
@@ -32,4 +33,4 @@ algal_digest catalog_stamp(str_list folders);
 algal_str catalog_summary(algal_arena *arena, const catalog_entry *entry);
 
 /* Text that changes whenever the file does. */
-algal_str file_stamp(algal_arena *arena, const char *path);
+algal_str file_version(algal_arena *arena, const char *path);

@@ -151,7 +151,9 @@ static algal_status run_organism(running_turn *turn, const catalog *organisms, c
                 turn_remark(turn, markdown_plain(arena, STR_JOIN(arena, STR("Passed over "), other->problem)));
         }
         if (!entry->manifest)
-            return FAIL_JOIN(err, ALGAL_MANIFEST_INVALID, entry->problem);
+            return FAIL_JOIN(err, ALGAL_MANIFEST_INVALID,
+                             entry->excerpt.ptr ? STR_JOIN(arena, str_of(entry->path), STR("\n"), entry->excerpt)
+                                                : entry->problem);
         TRY(inputs_read(&args, &turn->view, entry->manifest, &turn->given, err));
     }
     turn->organism_path = entry ? entry->path : nullptr;

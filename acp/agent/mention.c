@@ -10,15 +10,11 @@ constexpr size_t MAX_INLINED_BYTES = 32'768;
 
 static algal_status locate(confined_path *out, agent_turn *turn, const mention *file, bool may_ask, algal_error *err)
 {
-    str_list folders = {};
-    EACH (folder, turn->session->folders)
-        PUSH(turn->arena, &folders, str_of(*folder));
-    algal_status status = path_confine(out, turn->arena, folders, file->path, err);
+    algal_status status = path_in_session(out, turn->arena, turn->session, file->path, err);
     if (status == ALGAL_OK || !may_ask)
         return status;
 
-    PUSH(turn->arena, &folders, STR("/"));
-    TRY(path_confine(out, turn->arena, folders, file->path, err));
+    TRY(path_confine(out, turn->arena, (str_list){&STR("/"), 1, 1}, file->path, err));
     algal_str title = str_format(turn->arena, "Read %s, outside this session's folders", out->real);
     const algal_json *fields = JSON_OBJECT(turn->arena, MEMBER("title", title));
     return turn_permit(turn, nullptr, (turn_permission){.kind = "read", .fields = fields}, err);

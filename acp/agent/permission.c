@@ -107,11 +107,9 @@ static algal_status ask_gate(size_t *out, running_turn *turn, const algal_questi
         later = STR_JOIN(&scratch, STR("_"), later);
     PUSH(&scratch, &options, permission_option(&scratch, later, STR("Leave the run waiting"), "reject_once"));
 
-    algal_str title;
-    algal_str lines = question->prompt.len > 0 ? question->prompt : question->path;
-    str_split(&title, &lines, STR("\n"));
+    algal_str title = text_first_line(question->prompt.len > 0 ? question->prompt : question->path, TITLE_CHARACTERS);
     const algal_json *fields =
-        JSON_OBJECT(&scratch, MEMBER("title", text_first_characters(title, TITLE_CHARACTERS)), MEMBER("kind", "other"),
+        JSON_OBJECT(&scratch, MEMBER("title", title), MEMBER("kind", "other"),
                     MEMBER("content", text_content(&scratch, describe_gate(&scratch, question))));
     algal_status status = permission_request(out, turn, waiting_call(&scratch, turn, fields, true),
                                              json_array_of(&scratch, options), err);

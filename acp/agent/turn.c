@@ -22,11 +22,9 @@ void turn_set_prompt(running_turn *turn, const algal_json *blocks)
 
 static algal_str title_of(algal_arena *arena, const algal_json *blocks)
 {
-    algal_str line;
-    algal_str text = str_trim(prompt_read_plain(arena, blocks).text);
-    str_split(&line, &text, STR("\n"));
-    algal_str start = text_first_characters(str_trim(line), TITLE_CHARACTERS);
-    return start.len == 0 ? (algal_str){} : start.len < str_trim(line).len ? STR_JOIN(arena, start, STR("…")) : start;
+    algal_str line = text_first_line(prompt_read_plain(arena, blocks).text, SIZE_MAX);
+    algal_str start = text_first_characters(line, TITLE_CHARACTERS);
+    return start.len == 0 ? (algal_str){} : start.len < line.len ? STR_JOIN(arena, start, STR("…")) : start;
 }
 
 static algal_status update_card(running_turn *turn, algal_error *err)
@@ -138,6 +136,9 @@ static algal_str explain(running_turn *turn, algal_status status, const algal_er
             turn_remark(turn, STR("`/resume` tries again from where the run stopped."));
         return turn->link_is_open ? algal_error_describe(arena, cause) : (algal_str){};
     }
+    /* A command that names another reason to stop has explained it. */
+    if (strcmp(turn->view.stop_reason, "end_turn") != 0)
+        return (algal_str){};
     if (turn->failure.ptr)
         turn_remark(turn, turn->failure);
     if (turn->lacks_model)

@@ -94,6 +94,12 @@ algal_str text_first_characters(algal_str text, size_t count)
     return str_take(text, text.len - rest.len);
 }
 
+algal_str text_first_line(algal_str text, size_t count)
+{
+    text = str_trim(text);
+    return str_trim(text_first_characters(str_take(text, str_find(text, STR("\n"))), count));
+}
+
 size_t text_utf16_length(algal_str text)
 {
     size_t units = 0;

@@ -18,6 +18,8 @@ algal_str text_head(algal_str text, size_t max_bytes);
 algal_str text_tail(algal_str text, size_t max_bytes);
 /* The first `count` characters. */
 algal_str text_first_characters(algal_str text, size_t count);
+/* The first line that is not blank, trimmed, and at most `count` characters of it. */
+algal_str text_first_line(algal_str text, size_t count);
 
 size_t text_utf16_length(algal_str text);
 /* Whether `text` has at most `max_units` UTF-16 units. */
