@@ -7,6 +7,7 @@
 #include "cli/agents.h"
 #include "cli/host.h"
 #include "kernel/os/file.h"
+#include "kernel/os/system.h"
 
 #include <stdlib.h>
 
@@ -113,7 +114,7 @@ static algal_status apple_entry(flag_entry *out, cli *app, const char *, algal_e
     if (!bridge)
         bridge = getenv("ALGAL_APPLE_BRIDGE");
     if (!bridge || !*bridge) {
-        TRY(cli_own_path(&bridge, app, err));
+        TRY(os_own_program(&bridge, app->arena, err));
         bridge = path_join(app->arena, path_parent(app->arena, bridge), "algal-apple");
     }
     *out =
@@ -233,11 +234,6 @@ static algal_status add_flag(host_entry_list *entries, cli *app, const cli_given
     algal_str name = alone && !made.always_named ? STR("default") : made.name;
     TRY_AT(host_entry_add(entries, app->arena, app->home, name, made.entry, err), err, "--%s", flag->option);
     return ALGAL_OK;
-}
-
-algal_status cli_own_path(const char **out, const cli *app, algal_error *err)
-{
-    return path_resolve(out, app->arena, "/proc/self/exe", err);
 }
 
 const char *cli_host_path(const cli *app)

@@ -17,8 +17,6 @@ typedef algal_status flag_reader(flag_entry *out, cli *app, const char *value, a
 [[nodiscard]] algal_status cli_flag_entry(flag_entry *out, cli *app, const cli_given *given, algal_error *err);
 /* What the executor flags name, in the order given; with none, what $ALGAL_HOME/host.json has. */
 [[nodiscard]] algal_status cli_host_entries(host_entry_list *out, cli *app, algal_error *err);
-/* The absolute path of this program. */
-[[nodiscard]] algal_status cli_own_path(const char **out, const cli *app, algal_error *err);
 /* $ALGAL_HOME/host.json. */
 const char *cli_host_path(const cli *app);
 

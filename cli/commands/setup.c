@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "kernel/os/child.h"
 #include "kernel/os/file.h"
+#include "kernel/os/system.h"
 
 #include <stdlib.h>
 
@@ -65,7 +66,7 @@ static algal_status editor_settings(const algal_json **out, cli *app, algal_erro
 {
     algal_arena *arena = app->arena;
     const char *program, *home;
-    TRY(cli_own_path(&program, app, err));
+    TRY(os_own_program(&program, arena, err));
     TRY(path_resolve(&home, arena, app->home, err));
     const algal_json *server =
         JSON_OBJECT(arena, MEMBER("type", "custom"), MEMBER("command", program),
