@@ -6,6 +6,7 @@
 #include "cli/host.h"
 #include "cli/source.h"
 #include "kernel/os/file.h"
+#include "repair/editor/extension.h"
 
 const cli_option cli_agent_options[] = {
     {.name = "organisms", .value = "DIR", .help = "a further folder of organisms to offer as commands"},
@@ -88,6 +89,7 @@ static algal_status add_extensions(agent_table *table, cli *app, algal_error *er
     agent_extension assistant;
     TRY(cli_assistant(&assistant, app, err));
     PUSH(app->arena, &table->extensions, assistant);
+    PUSH(app->arena, &table->extensions, repair_extension(app->home));
     return ALGAL_OK;
 }
 

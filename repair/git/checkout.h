@@ -32,8 +32,7 @@ typedef struct pinned {
 const char *checkout_path(const checkout *work);
 
 /* Adds the files under `origin` that match `glob` and are not pinned. They are in every reset, and in no capture. */
-[[nodiscard]] algal_status checkout_carry(checkout *work, const char *origin, algal_str glob,
-                                          algal_error *err);
+[[nodiscard]] algal_status checkout_carry(checkout *work, const char *origin, algal_str glob, algal_error *err);
 
 /* Leaves the working tree equal to `tree` and the carried files, with nothing else in it and a new .git. */
 [[nodiscard]] algal_status checkout_reset(checkout *work, object_name tree, const algal_cancel *cancel,

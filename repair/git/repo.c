@@ -86,3 +86,10 @@ bool repo_setting(git_repository *git, const char *name, bool fallback)
     bool found = git_repository_config(&settings, git) == 0 && git_config_get_bool(&value, settings, name) == 0;
     return found ? value != 0 : fallback;
 }
+
+algal_status folder_make_ignored(const char *path, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    const char *rules = path_join(&scratch, path, ".gitignore");
+    return file_exists(rules) ? ALGAL_OK : durable_replace(rules, STR("*\n"), err);
+}

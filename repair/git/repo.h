@@ -28,3 +28,7 @@ const char *repo_git_directory(const repo *source);
 
 /* The commit that `revision` names. With nullptr it is HEAD, which is empty before the first commit. */
 [[nodiscard]] algal_status repo_resolve(object_name *out, repo *source, const char *revision, algal_error *err);
+
+/* Makes a folder that Git ignores, since a folder of ours may lie within a working tree and must not be read with it.
+ */
+[[nodiscard]] algal_status folder_make_ignored(const char *path, algal_error *err);

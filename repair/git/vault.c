@@ -12,6 +12,9 @@
 constexpr int FIRST_PRIORITY = 1000;
 constexpr int FASTEST_COMPRESSION = 1;
 constexpr size_t MAX_SMALL_FILE_BYTES = 16UL * 1024 * 1024;
+/* In bytes: about 30 ms of work. */
+constexpr off_t COPY_BUDGET = 32L * 1024 * 1024;
+constexpr off_t COPY_COST_PER_FILE = 64L * 1024;
 /* As in Git. */
 constexpr unsigned MAX_ALTERNATE_DEPTH = 5;
 
@@ -99,26 +102,47 @@ algal_status vault_open(vault **out, algal_arena *arena, const char *folder, con
 
 /* ---- Detaching ---- */
 
-typedef struct linker {
+typedef struct keeper {
     int from;
     int to;
-    bool packs;
-    bool refused;
-} linker;
+    bool packs; /* which of the two passes this is */
+    off_t copy_budget;
+    bool refused; /* a link could not be made */
+} keeper;
 
-static visit_choice link_object(void *context, algal_str path, bool is_folder)
+/*
+ * Git never changes an object file in place, so a hard link keeps one at no cost, as in `git clone --local`. A copy is
+ * better where it is cheap: the agent's Git renews the time of an object that it would have written, even through a
+ * link.
+ */
+static bool keep_file(keeper *state, const char *path)
 {
-    linker *links = context;
-    bool wanted = links->packs ? str_starts_with(path, STR("pack/")) : path.len > 2 && path.ptr[2] == '/';
-    if (!wanted || links->refused)
+    SCOPED_ERROR(failure);
+    struct stat info;
+    if (fstatat(state->to, path, &info, 0) == 0 || fstatat(state->from, path, &info, 0) != 0)
+        return true;
+    off_t cost = info.st_size + COPY_COST_PER_FILE;
+    if (cost > state->copy_budget)
+        return linkat(state->from, path, state->to, path, AT_SYMLINK_FOLLOW) == 0 || errno == ENOENT;
+    state->copy_budget -= cost;
+    if (disk_copy(state->from, state->to, path, &failure) == ALGAL_OK)
+        return true;
+    unlinkat(state->to, path, 0);
+    return false;
+}
+
+static visit_choice keep_object(void *context, algal_str path, bool is_folder)
+{
+    keeper *state = context;
+    bool wanted = state->packs ? str_starts_with(path, STR("pack/")) : path.len > 2 && path.ptr[2] == '/';
+    if (!wanted || state->refused)
         return VISIT_SKIP;
     if (is_folder) {
-        mkdirat(links->to, path.ptr, S_IRWXU);
+        mkdirat(state->to, path.ptr, S_IRWXU);
         return VISIT_ENTER;
     }
-    if (!links->packs || str_ends_with(path, STR(".pack")) || str_ends_with(path, STR(".idx")))
-        links->refused =
-            linkat(links->from, path.ptr, links->to, path.ptr, 0) != 0 && errno != EEXIST && errno != ENOENT;
+    if (!state->packs || str_ends_with(path, STR(".pack")) || str_ends_with(path, STR(".idx")))
+        state->refused = !keep_file(state, path.ptr);
     return VISIT_SKIP;
 }
 
@@ -130,25 +154,24 @@ static algal_str read_small_file(algal_arena *arena, const char *folder, const c
     return found ? text : STR("");
 }
 
-/* Git never changes an object file in place, so a hard link keeps it at no cost, as in `git clone --local`. */
-static algal_status link_objects(bool *refused, const char *folder, int to, unsigned depth, algal_error *err)
+static algal_status keep_objects(keeper *state, const char *folder, unsigned depth, algal_error *err)
 {
     SCOPED_ARENA(scratch);
     SCOPED_FD from = -1;
     TRY(path_resolve(&folder, &scratch, folder, err));
     TRY(disk_open_folder(&from, folder, err));
     /* Loose objects go first: a `git gc` that runs meanwhile packs them before it removes them. */
-    linker links = {from, to, .refused = *refused};
-    TRY(disk_walk(folder, link_object, &links, err));
-    links.packs = true;
-    TRY(disk_walk(folder, link_object, &links, err));
-    *refused = links.refused;
+    state->from = from;
+    state->packs = false;
+    TRY(disk_walk(folder, keep_object, state, err));
+    state->packs = true;
+    TRY(disk_walk(folder, keep_object, state, err));
 
     algal_str alternates = read_small_file(&scratch, folder, "info/alternates");
     for (algal_str line; depth < MAX_ALTERNATE_DEPTH && str_split(&line, &alternates, STR("\n"));) {
         const char *alternate = path_join(&scratch, folder, str_cstr(&scratch, line));
         if (line.len && file_is_folder(alternate))
-            TRY(link_objects(refused, alternate, to, depth + 1, err));
+            TRY(keep_objects(state, alternate, depth + 1, err));
     }
     return ALGAL_OK;
 }
@@ -192,14 +215,14 @@ algal_status vault_detach(const vault *from, const repo *source, const char *fol
 
     SCOPED_FD objects = -1;
     TRY(disk_open_folder(&objects, path_join(&scratch, folder, "objects"), err));
-    bool refused = false;
+    keeper kept = {.to = objects, .copy_budget = COPY_BUDGET};
     EACH (borrowed, source->object_folders)
-        TRY(link_objects(&refused, *borrowed, objects, 0, err));
-    if (refused)
+        TRY(keep_objects(&kept, *borrowed, 0, err));
+    if (kept.refused)
         TRY(pack_tree(from, path_join(&scratch, folder, "objects/pack"), tree, commit, err));
 
     const char *common = source->common_directory;
-    bool cut_history = refused && !git_oid_is_zero(commit);
+    bool cut_history = kept.refused && !git_oid_is_zero(commit);
     const struct {
         const char *name;
         algal_str text;
