@@ -11,6 +11,7 @@ typedef struct generation {
     bool any_binding;    /* in a recovery, an executor or tool may stand in for the one that the journal names */
     process_state state; /* the head; it moves as the generation goes on */
     const program *graph;
+    algal_arena *until_first_step; /* freed once a step has ended, unless null */
 } generation;
 
 /* Admits the manifest on the host, and replays the checkpoint if there is one. Nothing is written. */

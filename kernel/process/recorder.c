@@ -105,6 +105,8 @@ static algal_status finish_step(void *context, const algal_json *record, algal_c
                                 const algal_error *cause, algal_error *err)
 {
     recorder *self = context;
+    if (self->work->until_first_step)
+        algal_arena_free(self->work->until_first_step);
     if (cause)
         TRY(check_store(self, err));
     if (cause && completion == ALGAL_UNKNOWN)

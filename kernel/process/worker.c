@@ -177,11 +177,28 @@ static algal_status recover(shift *self, generation *work, algal_error *err)
     return count_tick(self, work, generation_recover(work, &log, err));
 }
 
+/*
+ * A message wakes all who wait on its mailbox, and each that finds it gone has spent a generation for nothing. So
+ * workers take turns, and a turn lasts until the first step of the tick, which is the receive.
+ */
+static algal_status find_cause(algal_str *out, generation *work, algal_error *err)
+{
+    algal_store *store = work->host->store;
+    TRY(wake_or_park(out, work->arena, store, work->lease, &work->state, err));
+    if (!json_has_string(work->state.wake, *out))
+        return ALGAL_OK;
+    store_lease *turn;
+    TRY(store_lock(&turn, work->until_first_step, store,
+                   STR_JOIN(work->arena, STR("ext/waking/"), store_name_of(work->arena, digest_of(*out))), err));
+    return wake_or_park(out, work->arena, store, work->lease, &work->state, err);
+}
+
 /* Does whatever can be done for a process whose lease is held. */
 static algal_status visit(shift *self, algal_arena *arena, const store_lease *lease, algal_str name, bool recovers,
                           algal_error *err)
 {
-    generation work = {arena, &self->host, lease,
+    SCOPED_ARENA(turn);
+    generation work = {arena, &self->host, lease, .until_first_step = &turn,
                        .options = {.max_recoveries = self->worker->max_recoveries, .automatic = true}};
     algal_status status = process_peek(&work.state, arena, self->host.store, name, err);
     if (is_set_back(self, name, &work.state))
@@ -193,7 +210,7 @@ static algal_status visit(shift *self, algal_arena *arena, const store_lease *le
         return recovers ? recover(self, &work, err) : ALGAL_OK;
 
     algal_str cause;
-    TRY(refuse(self, name, &work.state, wake_or_park(&cause, arena, self->host.store, lease, &work.state, err)));
+    TRY(refuse(self, name, &work.state, find_cause(&cause, &work, err)));
     if (!cause.ptr)
         return ALGAL_OK;
     TRY(refuse(self, name, &work.state, admit(self, &work, err)));

@@ -73,23 +73,21 @@ async function journaledSteps() {
   row({ ...ours, peer: each(await timeLangGraph(box, steps)), peerName: "LangGraph + SQLite", target: 2 });
 }
 
-/** 17 generations. Each of 16 rounds waits for a message and has a model answer four times, in `bytes` each. */
-async function evidence(bytes) {
+/** 17 generations. Each of 16 rounds waits for a message and has a model answer four times, in `bytes` each, and
+ * takes `steps` further steps. */
+async function evidence(bytes, steps) {
   using box = sandbox();
   const cells = [
     input({ box: receiving }),
     toolCell("wait", "mailbox.receive.v1"),
     ...["a", "b", "c", "d"].map(agentCell),
   ];
-  const round = organism(
-    "round",
-    cells,
-    [edge("in.box", "wait.mailbox")],
-    exposing({ box: "in.box" }, { id: "wait.id" }),
-  );
+  const echoes = Array.from({ length: steps }, (_, index) => ({ id: `e${index}`, kind: "fn", fn: "echo.v1" }));
+  const edges = [edge("in.box", "wait.mailbox"), ...echoes.map(({ id }) => edge("a.out", `${id}.value`))];
+  const round = organism("round", [...cells, ...echoes], edges, exposing({ box: "in.box" }, { id: "wait.id" }));
   const manifest = box.ok(["digest", box.write("modules/round.algal.json", round)]).digest;
   const loop = { id: "loop", kind: "repeat", manifest, maxRounds: 16 };
-  const budgets = { maxAgentCalls: 64, maxWork: 100_000_000 };
+  const budgets = { maxSteps: 1024, maxAgentCalls: 64, maxWork: 100_000_000 };
   const history = organism("history", [input({ box: receiving }), loop], [edge("in.box", "loop.box")], { budgets });
   const mailbox = createWaiter(box, "p", history, ["--modules", "modules", "--max-generations", "17"]);
   const answer = 'A line of an answer, with a "quotation" in it.\n'.repeat(bytes).slice(0, bytes);
@@ -101,7 +99,7 @@ async function evidence(bytes) {
   const hashes = driver(box, "hash", "evidence.json");
   const { receipts, evidenceDigest } = box.ok(verify);
   assert.deepEqual([receipts, evidenceDigest], [17, hashes[0].digest]);
-  const what = `\`verify-evidence\`, 17 generations in ${(file.length / 1e6).toFixed(1)} MB`;
+  const what = `\`verify-evidence\`, ${(file.length / 1e6).toFixed(1)} MB of ${steps ? "small steps" : "long answers"}`;
   const ours = await time(() => box.ok(verify), { runs: 5 });
   row({ what, unit: "ms", ours, peer: medianOf(hashes, "ms"), peerName: "hashing the file", target: 1 / 8 });
 }
@@ -161,6 +159,6 @@ async function manyProcesses() {
 
 // Spawning slows as this process grows, so LangGraph is loaded last.
 await manyProcesses();
-await evidence(200);
-await evidence(10_000);
+await evidence(200, 56);
+await evidence(10_000, 0);
 await journaledSteps();

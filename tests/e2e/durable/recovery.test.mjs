@@ -230,16 +230,20 @@ test("of 16 racing ticks exactly one runs", async (t) => {
   assert.equal(box.ok(["process", "verify", "p", ...TOOLS]).generations, 1);
 });
 
-test("racing workers give each of several waiters on one mailbox its own message", async (t) => {
+test("racing workers give each waiter on one mailbox its own message, and tick none in vain", async (t) => {
   const box = sandbox(t);
   const mailbox = box.ok(["mailbox", "create", "shared"]);
-  const names = ["a", "b", "c", "d"];
+  const names = [..."abcdef"];
   for (const name of names) {
-    create(box, name, waiter(), { in: { box: mailbox.receive } });
+    create(box, name, waiter(), { in: { box: mailbox.receive } }, ["--max-generations", "2"]);
     tick(box, name);
   }
   for (const _ of names) box.start(["process", "work"]);
   for (const name of names) send(box, mailbox, name);
-  await waitUntil(() => box.ok(["process", "list"]).processes.every(({ process }) => process.status === "complete"));
+  await waitUntil(() =>
+    box
+      .ok(["process", "list"])
+      .processes.every(({ process }) => process.generation === 2 && process.status !== "uncertain"),
+  );
   assert.deepEqual(names.map((name) => receiptOf(box, name).cells.wait.outputs.message).sort(), names);
 });
