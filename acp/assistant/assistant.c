@@ -56,10 +56,9 @@ static bool is_tool_call(const algal_json *effect)
            json_is(JSON_GET(output, "inputs"), ALGAL_JSON_OBJECT);
 }
 
-/* The kernel refused the call, which ends a run. The model is told, as it would be of any other error. */
-static bool correct_mistake(chain *runs, algal_arena *arena, const algal_json *call, algal_failure failure)
+/* A call that cannot be made ends a run. The model is told, as it would be of any other error. */
+static bool correct_mistake(chain *runs, algal_arena *arena, const algal_json *call, algal_str reason)
 {
-    algal_str reason = failure.code == ALGAL_EFFECT_UNPARSEABLE ? STR("there is no such tool") : failure.message;
     algal_str text = STR_JOIN(arena, STR("Not run: "), reason, STR(". Check the tool's name and inputs."));
     const algal_json *output = JSON_OBJECT(arena, MEMBER("error", (bool)true), MEMBER("text", text));
     session_remember(runs->turn->session,
@@ -88,13 +87,26 @@ static bool can_go_on(chain *runs, algal_arena *arena, const algal_receipt *rece
 
     if (receipt->outcome != ALGAL_FAILED)
         return false;
+    algal_failure failure = receipt->failure;
+    bool unparseable = failure.code == ALGAL_EFFECT_UNPARSEABLE;
     if (is_tool_call(last))
-        return correct_mistake(runs, arena, JSON_GET(last, "output"), receipt->failure);
-    if (receipt->failure.code != ALGAL_BUDGET_EXHAUSTED)
+        return correct_mistake(runs, arena, JSON_GET(last, "output"),
+                               unparseable ? STR("there is no such tool") : failure.message);
+    if (unparseable && str_contains(failure.message, STR("tool call"))) {
+        const algal_json *call =
+            JSON_OBJECT(arena, MEMBER("tool", "unreadable"), MEMBER("inputs", json_empty_object()));
+        return correct_mistake(runs, arena, call, failure.message);
+    }
+    if (failure.code != ALGAL_BUDGET_EXHAUSTED)
         return false;
     if (JSON_GET(last, "error"))
-        return str_contains(receipt->failure.message, STR("context")) && narrow_window(runs, receipt);
+        return str_contains(failure.message, STR("context")) && narrow_window(runs, receipt);
     return str_starts_with(json_str(JSON_GET(last, "executor")), STR("tool:"));
+}
+
+static bool was_cut_short(const algal_receipt *receipt)
+{
+    return str_contains(receipt->failure.message, STR("cut at the length limit"));
 }
 
 static algal_status converse(void *context, agent_turn *turn, algal_error *err)
@@ -107,6 +119,10 @@ static algal_status converse(void *context, agent_turn *turn, algal_error *err)
         algal_receipt receipt;
         TRY(make_inputs(&plan.inputs, &arena, self, &runs, err));
         TRY(turn_run(&receipt, &arena, turn, &plan, err));
+        if (was_cut_short(&receipt)) {
+            session_say(turn->session, STR("The model reached its limit on the length of an answer."));
+            turn->stop_reason = "max_tokens";
+        }
         if (!can_go_on(&runs, &arena, &receipt))
             return ALGAL_OK;
     }

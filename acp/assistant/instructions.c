@@ -30,7 +30,7 @@ static void add_guidance(buffer *out, const agent_session *session, const char *
         return;
     str_strip_prefix(&text, STR("\xEF\xBB\xBF"));
     buffer_printf(out, "\n\nThe project's instructions, from %s:\n\n", name);
-    add_within(out, text, room);
+    add_within(out, looks_binary(text) ? STR("[Not readable. Tell the user to save the file as UTF-8.]") : text, room);
 }
 
 algal_str instructions_for(algal_arena *arena, const agent_session *session, str_list servers, size_t hidden)

@@ -2,6 +2,7 @@
 
 #include "kernel/base/text.h"
 
+#include <ctype.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <utf8proc.h>
@@ -44,21 +45,27 @@ static void print(markdown *page, algal_str text)
     page->column += width_of(text);
 }
 
+static bool starts_with_escape(algal_str text)
+{
+    return text.len > 1 && text.ptr[0] == '\\' && ispunct((unsigned char)text.ptr[1]);
+}
+
 static void print_with_emphasis(markdown *page, algal_str word)
 {
     size_t plain = 0;
     while (plain < word.len) {
         bool code = word.ptr[plain] == '`';
-        bool bold = !page->in_code && word.len + plain > 2 && str_starts_with(str_drop(word, plain), STR("**"));
-        if (!code && !bold) {
+        bool bold = !page->in_code && word.len > 2 && str_starts_with(str_drop(word, plain), STR("**"));
+        bool escape = !page->in_code && starts_with_escape(str_drop(word, plain));
+        if (!code && !bold && !escape) {
             plain++;
             continue;
         }
         print(page, str_take(word, plain));
         page->in_code ^= code;
         page->in_bold ^= bold;
-        word = str_drop(word, plain + (code ? 1 : 2));
-        plain = 0;
+        word = str_drop(word, plain + (bold ? 2 : 1));
+        plain = escape;
     }
     print(page, word);
 }
@@ -135,4 +142,28 @@ void markdown_end(markdown *page)
     if (page->column > 0)
         end_line(page);
     page->fence = page->spaces = 0;
+}
+
+algal_str markdown_strip(algal_arena *arena, algal_str text)
+{
+    buffer plain = {.arena = arena};
+    size_t fence = 0;
+    for (algal_str line; str_split(&line, &text, STR("\n"));) {
+        size_t backticks = count_leading(line, "`");
+        if (backticks >= 3 && backticks >= fence) {
+            fence = fence ? 0 : backticks;
+            continue;
+        }
+        bool in_code = false;
+        for (; line.len > 0; line = str_drop(line, 1)) {
+            if (!fence && !in_code && starts_with_escape(line))
+                line = str_drop(line, 1);
+            else
+                in_code ^= line.ptr[0] == '`';
+            buffer_add_char(&plain, line.ptr[0]);
+        }
+        if (text.ptr)
+            buffer_add_char(&plain, '\n');
+    }
+    return buffer_str(&plain);
 }

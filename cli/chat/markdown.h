@@ -22,3 +22,6 @@ typedef struct markdown {
 void markdown_add(markdown *page, algal_str text);
 /* Ends the line, and whatever the text left open. */
 void markdown_end(markdown *page);
+
+/* The text without its code fences and backslash escapes. */
+algal_str markdown_strip(algal_arena *arena, algal_str text);

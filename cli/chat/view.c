@@ -10,6 +10,7 @@ constexpr size_t CONTEXT_LINES = 2;
 typedef struct shown_call {
     algal_str title;
     algal_digest content; /* what has been printed */
+    bool in_full;
     bool failed;
 } shown_call;
 
@@ -98,19 +99,6 @@ static void show_diff(const algal_json *diff, size_t limit)
     show_lines(str_drop(around, lead + core.before.len), STYLE_DIM, "  ", limit);
 }
 
-/* Text that is one code block loses its fences, since indenting it sets it off already. */
-static algal_str without_fences(algal_str text)
-{
-    algal_str trimmed = str_trim(text);
-    if (!str_starts_with(trimmed, STR("```")) || !str_ends_with(trimmed, STR("```")) ||
-        !str_contains(trimmed, STR("\n")))
-        return text;
-    trimmed = str_drop(trimmed, str_find(trimmed, STR("\n")) + 1);
-    while (str_strip_suffix(&trimmed, STR("`")))
-        ;
-    return trimmed;
-}
-
 static void show_title(chat_view *view, const shown_call *call)
 {
     if (view->showing != SHOWING_CALLS)
@@ -122,29 +110,42 @@ static void show_title(chat_view *view, const shown_call *call)
     view->last_call = call;
 }
 
+static void show_content(chat_view *view, shown_call *call, const algal_json *content, bool in_full)
+{
+    algal_digest digest = algal_json_digest(content);
+    if (digest_equal(call->content, digest) && (call->in_full || !in_full))
+        return;
+    call->content = digest;
+    call->in_full = in_full;
+    show_title(view, call);
+    EACH_ITEM (item, content) {
+        SCOPED_ARENA(arena);
+        algal_str text = markdown_strip(&arena, json_str(JSON_GET(JSON_GET(*item, "content"), "text")));
+        if (json_is_str(JSON_GET(*item, "type"), STR("diff")))
+            show_diff(*item, in_full ? SIZE_MAX : DIFF_LINES);
+        else
+            show_lines(text, in_full ? STYLE_PLAIN : STYLE_DIM, "", in_full ? SIZE_MAX : RESULT_LINES);
+    }
+}
+
 static void show_call(chat_view *view, const algal_json *fields, bool in_full)
 {
-    void **slot = table_slot(&view->calls, &view->turn,
-                             STR_JOIN(&view->turn, STR("#"), json_str(JSON_GET(fields, "toolCallId"))));
-    if (!*slot) {
-        shown_call fresh = {.title = str_copy(&view->turn, json_str(JSON_GET(fields, "title")))};
-        *slot = arena_copy(&view->turn, &fresh, sizeof fresh);
-        show_title(view, *slot);
-    }
+    algal_str id = STR_JOIN(&view->turn, json_str(JSON_GET(fields, "toolCallId")));
+    void **slot = table_slot(&view->calls, &view->turn, id);
+    if (!*slot)
+        *slot = NEW(&view->turn, shown_call);
     shown_call *call = *slot;
-    const algal_json *content = JSON_GET(fields, "content");
-    if (json_count(content) > 0 && (in_full || !digest_equal(call->content, algal_json_digest(content)))) {
-        call->content = algal_json_digest(content);
+    algal_str title = json_str(JSON_GET(fields, "title"));
+    if (title.ptr && !str_equal(title, call->title)) {
+        call->title = str_copy(&view->turn, title);
+        view->last_call = nullptr;
         show_title(view, call);
-        EACH_ITEM (item, content) {
-            algal_str text = without_fences(json_str(JSON_GET(JSON_GET(*item, "content"), "text")));
-            if (json_is_str(JSON_GET(*item, "type"), STR("diff")))
-                show_diff(*item, in_full ? SIZE_MAX : DIFF_LINES);
-            else
-                show_lines(text, in_full ? STYLE_PLAIN : STYLE_DIM, "", in_full ? SIZE_MAX : RESULT_LINES);
-        }
     }
-    if (json_is_str(JSON_GET(fields, "status"), STR("failed")) && !call->failed) {
+    /* A pending call is about to be asked about. */
+    algal_str status = json_str(JSON_GET(fields, "status"));
+    if (json_count(JSON_GET(fields, "content")) > 0)
+        show_content(view, call, JSON_GET(fields, "content"), in_full || str_is(status, "pending"));
+    if (str_is(status, "failed") && !call->failed) {
         call->failed = true;
         show_title(view, call);
         cli_say(stdout, STYLE_BAD, "  failed\n");

@@ -4,6 +4,8 @@
 #include "kernel/base/text.h"
 #include "kernel/os/child.h"
 
+#include <stdlib.h>
+
 /* The first error and the final summary matter most. */
 constexpr size_t HEAD_BYTES = TOOL_TEXT_BYTES / 4;
 constexpr size_t TAIL_BYTES = TOOL_TEXT_BYTES - HEAD_BYTES;
@@ -140,13 +142,28 @@ static void release_once_created(void *argument)
     creation_free(pending);
 }
 
+/* In a terminal, Git would wait for a key in its pager. ACP cannot unset a variable, so the secrets are emptied. */
+static const algal_json *terminal_variables(const tool_use *use)
+{
+    algal_arena *arena = use->arena;
+    json_items variables = {};
+    PUSH(arena, &variables, JSON_OBJECT(arena, MEMBER("name", "PAGER"), MEMBER("value", "cat")));
+    PUSH(arena, &variables, JSON_OBJECT(arena, MEMBER("name", "GIT_PAGER"), MEMBER("value", "cat")));
+    for (const char *const *name = use->setup->secrets; *name; name++) {
+        if (getenv(*name))
+            PUSH(arena, &variables, JSON_OBJECT(arena, MEMBER("name", *name), MEMBER("value", "")));
+    }
+    return json_array_of(arena, variables);
+}
+
 static algal_status create_terminal(rpc_response *out, tool_use *use, const char *script, algal_error *err)
 {
     algal_arena *arena = use->arena;
     agent_session *session = use->turn->session;
     const algal_json *params = JSON_OBJECT(arena, MEMBER("sessionId", session->id), MEMBER("command", "sh"),
                                            MEMBER("args", JSON_ARRAY(arena, JSON(arena, "-c"), JSON(arena, script))),
-                                           MEMBER("cwd", session->cwd), MEMBER("outputByteLimit", TOOL_TEXT_BYTES));
+                                           MEMBER("cwd", session->cwd), MEMBER("env", terminal_variables(use)),
+                                           MEMBER("outputByteLimit", TOOL_TEXT_BYTES));
     algal_arena own = {};
     creation *pending = NEW(&own, creation);
     *pending = (creation){own, session, {}};

@@ -24,15 +24,15 @@ typedef struct builtin {
 } builtin;
 
 static const builtin builtins[] = {
-    {"fs.read.v1", tool_read, false, "read", "Read ", "path"},
-    {"fs.list.v1", tool_list, false, "search", "List ", "glob"},
-    {"fs.search.v1", tool_search, false, "search", "Search for ", "pattern"},
-    {"fs.edit.v1", tool_edit, true, "edit", "Edit ", "path"},
-    {"fs.write.v1", tool_write, true, "edit", "Write ", "path"},
+    {"fs.read.v1", tool_read, false, "read", "Read", "path"},
+    {"fs.list.v1", tool_list, false, "search", "List files", "glob"},
+    {"fs.search.v1", tool_search, false, "search", "Search for", "pattern"},
+    {"fs.edit.v1", tool_edit, true, "edit", "Edit", "path"},
+    {"fs.write.v1", tool_write, true, "edit", "Write", "path"},
     {"shell.run.v1", tool_shell, true, "execute", "", "command"},
-    {"history.read.v1", tool_history, false, "think", "Look back in the conversation ", "query"},
-    {"mcp.list.v1", tool_mcp_list, false, "search", "List MCP tools ", "query"},
-    {"mcp.call.v1", tool_mcp_call, true, "other", "Call MCP tool ", "name"},
+    {"history.read.v1", tool_history, false, "think", "Look back in the conversation", "query"},
+    {"mcp.list.v1", tool_mcp_list, false, "search", "List MCP tools", "query"},
+    {"mcp.call.v1", tool_mcp_call, true, "other", "Call MCP tool", "name"},
 };
 
 static const algal_ports outputs =
@@ -189,6 +189,16 @@ algal_status tools_define(const algal_tool **out, size_t *count, algal_arena *ar
     return reader.status;
 }
 
+/* The start of the first line. Editors show the title of a command or an edit as it is, and any other as Markdown. */
+static algal_str title_part(algal_arena *arena, const builtin *tool, algal_str text)
+{
+    text = str_trim(text);
+    algal_str part = text_first_characters(str_take(text, str_find(text, STR("\n"))), TITLE_CHARACTERS);
+    part = STR_JOIN(arena, text_printable(arena, part), part.len < text.len ? STR(" …") : STR(""));
+    bool is_markup = strpbrk(part.ptr, "*[<`\\~") || str_contains(part, STR("__"));
+    return is_markup && tool->run != tool_shell && strcmp(tool->kind, "edit") != 0 ? markdown_code(arena, part) : part;
+}
+
 static const algal_json *present(algal_arena *arena, const agent_turn *turn, const builtin *tool,
                                  const algal_json *inputs)
 {
@@ -199,14 +209,11 @@ static const algal_json *present(algal_arena *arena, const agent_turn *turn, con
     if (!given.ptr || path_in_session(&path, arena, turn->session, given, &outside) != ALGAL_OK)
         path = (confined_path){};
 
-    algal_str place = path.label ? str_of(path.label) : given;
-    algal_str subject = about_a_file ? place : json_str(algal_json_get(inputs, str_of(tool->subject)));
-    if (tool->run == tool_list && !subject.ptr)
-        subject = STR("files");
-    algal_str whole = STR_JOIN(arena, str_of(tool->verb), subject, given.ptr && !about_a_file ? STR(" in ") : STR(""),
-                               about_a_file ? STR("") : place);
-    algal_str title = text_first_characters(str_trim(whole), TITLE_CHARACTERS);
-    title = STR_JOIN(arena, text_printable(arena, title), title.len < str_trim(whole).len ? STR("…") : STR(""));
+    algal_str place = title_part(arena, tool, path.label ? str_of(path.label) : given);
+    algal_str subject = title_part(arena, tool, json_str(algal_json_get(inputs, str_of(tool->subject))));
+    algal_str title = str_trim(STR_JOIN(arena, str_of(tool->verb), STR(" "), about_a_file ? place : subject));
+    if (given.ptr && !about_a_file)
+        title = STR_JOIN(arena, title, STR(" in "), place);
 
     uint64_t line = 0;
     bool has_line = json_to_count(&line, JSON_GET(inputs, "line")) && line > 0 && line <= UINT32_MAX;

@@ -51,7 +51,7 @@ test("from a pipe, a question takes the next line only if that answers it", asyn
   const write = (path) => call("fs.write", { path, content: "text\n" });
   const { box, prompts } = await setUp(t, [write("a"), "Wrote.", write("b"), "Did not.", write("c"), "Nor that."]);
   const { stdout } = (await box.runAsync(["chat"], { input: "first\r\ny\r\nsecond\r\nthird" })).expect(0);
-  assert.match(stdout, /● Write a\n {2}\+ text\n.*Wrote\./s);
+  assert.match(stdout, /● Write a\n {2}\+ text\n {2}1 Allow\n.*Wrote\./s);
   assert.deepEqual(prompts(), ["first", "second", "third"]);
   assert.deepEqual(
     ["a", "b", "c"].map((name) => box.exists(name)),

@@ -196,7 +196,7 @@ test("a cancel ends a command and all that it started", async (t) => {
   const pid = await waitUntil(() => box.exists("pid") && Number(box.read("pid")));
   session.cancel();
   assert.equal((await turn).stopReason, "cancelled");
-  assert.ok(!isRunning(pid));
+  await waitUntil(() => !isRunning(pid));
   assert.equal((await session.prompt("again")).text, "Done.");
 });
 
@@ -208,11 +208,16 @@ test("commands run in the editor's terminal, which is always released", async (t
     "terminal/kill": () => ({}),
     "terminal/release": () => ({}),
   };
-  const { box, use, editor, session, replies } = await openAssistant(t, { capabilities: { terminal: true }, handlers });
+  const { box, use, editor, session, replies } = await openAssistant(t, {
+    capabilities: { terminal: true },
+    env: { OPENAI_API_KEY: "sk-hidden" },
+    handlers,
+  });
   const { text, shown } = await use("shell.run", { command: "touch local" });
   assert.equal(text, "Error: from the editor\n[The command exited with status 2.]");
   assert.deepEqual(shown.content, [{ type: "terminal", terminalId: "t1" }]);
   assert.deepEqual(editor.calls("terminal/create")[0].args, ["-c", "touch local"]);
+  assert.deepEqual(editor.calls("terminal/create")[0].env.at(-1), { name: "OPENAI_API_KEY", value: "" });
   assert.ok(!box.exists("local"));
 
   editor.handlers["terminal/wait_for_exit"] = () => new Promise(() => {});
