@@ -18,6 +18,16 @@ constexpr int64_t CLAIM_WAIT_MS = 100;
 
 /* ---- Cards ---- */
 
+static algal_status no_such_session(algal_error *err)
+{
+    return FAIL(err, ALGAL_STORE_MISS, "there is no such session");
+}
+
+static algal_status check_id(algal_str id, algal_error *err)
+{
+    return str_is_id(id) ? ALGAL_OK : no_such_session(err);
+}
+
 static algal_status put_card(algal_store *store, const session_card *card, algal_error *err)
 {
     SCOPED_ARENA(scratch);
@@ -38,11 +48,11 @@ algal_status archive_create(session_card *card, algal_arena *arena, algal_store 
 
 algal_status archive_get_card(session_card *out, algal_arena *arena, algal_store *store, algal_str id, algal_error *err)
 {
-    const algal_json *record = nullptr;
-    if (str_is_id(id))
-        TRY(store_read(&record, arena, store, RECORD_KEY(CARDS, id), err));
+    const algal_json *record;
+    TRY(check_id(id, err));
+    TRY(store_read(&record, arena, store, RECORD_KEY(CARDS, id), err));
     if (!record)
-        return FAIL(err, ALGAL_STORE_MISS, "there is no such session");
+        return no_such_session(err);
 
     json_reader reader = {.err = err};
     json_cursor card = read_root(&reader, record);
@@ -62,14 +72,13 @@ algal_status archive_get_card(session_card *out, algal_arena *arena, algal_store
 static algal_status lock_card(algal_arena *arena, algal_store *store, algal_str id, algal_error *err)
 {
     store_lease *lease;
+    TRY(check_id(id, err));
     return store_lock(&lease, arena, store, STR_JOIN(arena, STR("session-cards/"), id), err);
 }
 
 algal_status archive_amend(session_card *out, algal_arena *arena, algal_store *store, algal_str id, card_change change,
                            algal_error *err)
 {
-    /* A name that is no session's must leave nothing behind, not even a lock. */
-    TRY(archive_get_card(out, arena, store, id, err));
     SCOPED_ARENA(locked);
     TRY(lock_card(&locked, store, id, err));
     TRY(archive_get_card(out, arena, store, id, err));
@@ -78,7 +87,7 @@ algal_status archive_amend(session_card *out, algal_arena *arena, algal_store *s
     out->title = change.title.ptr ? change.title : out->title.ptr ? out->title : change.first_title;
     if (change.turns > 0) {
         out->turns = change.turns;
-        out->updated_ms = (uint64_t)os_wall_ms();
+        out->updated_ms = change.updated_ms;
     }
     return put_card(store, out, err);
 }
@@ -155,7 +164,8 @@ algal_status archive_append(algal_store *store, algal_str id, const log_entry *e
                     MEMBER("tools", entry->tools), MEMBER_IF(entry->shown, "shown", entry->shown),
                     MEMBER("asking", entry->asking), MEMBER("update", entry->update), MEMBER("message", entry->message),
                     MEMBER("note", entry->note), MEMBER("value", entry->value), MEMBER("ended", entry->ended),
-                    MEMBER_IF(entry->resumable, "resumable", entry->resumable));
+                    MEMBER_IF(entry->resumable, "resumable", entry->resumable),
+                    MEMBER_IF(entry->cancelled, "cancelled", entry->cancelled));
     /* An entry that could be written but never read would cost the whole session. */
     if (json->height >= JSON_MAX_DEPTH || json->nodes >= JSON_MAX_VALUES || json->size >= JSON_MAX_BYTES)
         return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "a message is too deep or too large for the session's log");
@@ -187,6 +197,7 @@ static log_entry read_entry(const algal_json *json)
         .value = JSON_GET(json, "value"),
         .ended = json_str(JSON_GET(json, "ended")),
         .resumable = json_is_true(JSON_GET(json, "resumable")),
+        .cancelled = json_is_true(JSON_GET(json, "cancelled")),
     };
 }
 

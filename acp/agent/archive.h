@@ -26,7 +26,8 @@ typedef struct card_change {
     const algal_json *folders;
     algal_str title;
     algal_str first_title; /* for a session that has none */
-    uint64_t turns;        /* also sets the time */
+    uint64_t turns;        /* and with it the time */
+    uint64_t updated_ms;
 } card_change;
 
 [[nodiscard]] algal_status archive_amend(session_card *out, algal_arena *arena, algal_store *store, algal_str id,
@@ -62,6 +63,7 @@ typedef struct log_entry {
     const algal_json *value; /* of the note */
     algal_str ended;         /* the turn's outcome */
     bool resumable;
+    bool cancelled;
 } log_entry;
 
 [[nodiscard]] algal_status archive_append(algal_store *store, algal_str id, const log_entry *entry, bool sync,

@@ -82,13 +82,15 @@ const algal_json *session_commands(algal_arena *arena, open_session *session, co
     return json_array_of(arena, commands);
 }
 
-static void announce(open_session *session, bool only_if_files_changed)
+typedef enum occasion : uint8_t { IF_FILES_CHANGED, IF_DIFFERENT, REGARDLESS } occasion;
+
+static void announce(open_session *session, occasion when)
 {
     SCOPED_ARENA(scratch);
     SCOPED_ERROR(reported_by_the_next_turn);
     SCOPED_LOCK(&session->announcing);
     algal_digest stamp = catalog_stamp(session->organism_folders);
-    if (!session->known_to_editor || (only_if_files_changed && digest_equal(stamp, session->organisms_seen)))
+    if (!session->known_to_editor || (when == IF_FILES_CHANGED && digest_equal(stamp, session->organisms_seen)))
         return;
     session->organisms_seen = stamp;
 
@@ -96,7 +98,7 @@ static void announce(open_session *session, bool only_if_files_changed)
     (void)session_host(&host, &scratch, session, &reported_by_the_next_turn);
     catalog organisms = session_catalog(&scratch, session, &host);
     const algal_json *commands = session_commands(&scratch, session, &organisms);
-    if (!digest_equal(algal_json_digest(commands), session->commands_sent))
+    if (when == REGARDLESS || !digest_equal(algal_json_digest(commands), session->commands_sent))
         transcript_show(&session->transcript,
                         JSON_OBJECT(&scratch, MEMBER("sessionUpdate", "available_commands_update"),
                                     MEMBER("availableCommands", commands)));
@@ -105,7 +107,15 @@ static void announce(open_session *session, bool only_if_files_changed)
 
 void session_announce_commands(open_session *session)
 {
-    announce(session, false);
+    announce(session, IF_DIFFERENT);
+}
+
+void session_repeat_commands(void *reopened)
+{
+    static const int64_t pauses_ms[] = {300, 700, 2000, 7000};
+    open_session *session = reopened;
+    for (size_t i = 0; i < COUNT_OF(pauses_ms) && os_sleep_until(os_deadline_in(pauses_ms[i]), session->closing); i++)
+        announce(session, REGARDLESS);
 }
 
 void agent_watch_organisms(void *connection)
@@ -117,7 +127,7 @@ void agent_watch_organisms(void *connection)
         EACH (id, ids) {
             SCOPED_SESSION session = session_hold(self, *id);
             if (session)
-                announce(session, true);
+                announce(session, IF_FILES_CHANGED);
         }
     }
 }
@@ -216,7 +226,7 @@ algal_status turn_dispatch(running_turn *turn, algal_error *err)
     if (command)
         return command->run(context, &turn->view, err);
 
-    announce(turn->session, true);
+    announce(turn->session, IF_FILES_CHANGED);
     catalog organisms = session_catalog(&turn->arena, turn->session, &turn->host);
     const catalog_entry *entry = catalog_find(&organisms, name);
     /* A coding agent has commands of its own, and may not have listed them yet. */

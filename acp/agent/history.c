@@ -58,7 +58,9 @@ static void follow_turn(history *past, const log_entry *entry)
     }
     if (entry->asking)
         turn->was_asking = json_is_true(entry->asking);
+    turn->last_prompt = past->turns;
     turn->was_cut_off = !entry->ended.ptr;
+    turn->was_left_waiting = entry->ended.ptr && !entry->cancelled;
 
     unfinished_turn *listed = turn->number ? find_unfinished(past, turn->number) : nullptr;
     if (listed)
@@ -168,6 +170,7 @@ static algal_status read_on(transcript *self, bool replay, algal_error *err)
     SCOPED_ARENA(scratch);
     entry_list entries;
     uint64_t position = self->past.position;
+    self->has_unread = false;
     TRY(archive_read(&entries, &scratch, self->session->store, self->session->id, &position, err));
     self->past.position = position;
     EACH (entry, entries)
@@ -188,7 +191,7 @@ algal_status transcript_read(transcript *self, bool replay, algal_error *err)
 static void refresh(transcript *self)
 {
     SCOPED_ERROR(err);
-    if (read_on(self, false, &err) != ALGAL_OK && self->failure.code == ALGAL_OK)
+    if (self->has_unread && read_on(self, false, &err) != ALGAL_OK && self->failure.code == ALGAL_OK)
         error_move(&self->failure, &err);
 }
 

@@ -88,7 +88,7 @@ static const algal_json *value_of_text(algal_arena *arena, const algal_port *por
 static algal_status give(input *target, agent_turn *turn, const algal_json *value, algal_error *err)
 {
     if (value->size > VALUE_MAX_BYTES)
-        return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "the input %.*s is %zu bytes, and the limit is %zu",
+        return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "The input `%.*s` is %zu bytes, and the limit is %zu",
                     STR_ARG(target->name), value->size, VALUE_MAX_BYTES);
     algal_digest named;
     if (target->port->type == ALGAL_PORT_REF && !target->port->many && !algal_digest_parse(&named, json_str(value))) {
@@ -97,7 +97,7 @@ static algal_status give(input *target, agent_turn *turn, const algal_json *valu
     }
     algal_status status = port_check(target->port, value, err);
     if (status != ALGAL_OK) {
-        error_at(err, "the input %.*s", STR_ARG(target->name));
+        error_at(err, "The input `%.*s`", STR_ARG(target->name));
         if (target->port->labels)
             error_hint(err, "it is one of %s", algal_json_text(turn->arena, target->port->labels).ptr);
         return status;
@@ -111,9 +111,9 @@ static algal_status give_named(input_list inputs, agent_turn *turn, algal_str na
 {
     input *target = find_input(inputs, name);
     if (!target)
-        return FAIL(err, ALGAL_PARSE_FAILED, "there is no input named %.*s", STR_ARG(text_head(name, 80)));
+        return FAIL(err, ALGAL_PARSE_FAILED, "There is no input named `%.*s`", STR_ARG(text_head(name, 80)));
     if (target->value)
-        return FAIL(err, ALGAL_PARSE_FAILED, "the input %.*s is given twice", STR_ARG(name));
+        return FAIL(err, ALGAL_PARSE_FAILED, "The input `%.*s` is given twice", STR_ARG(name));
     return give(target, turn, as_typed ? value_of_text(turn->arena, target->port, value->string) : value, err);
 }
 
@@ -169,7 +169,7 @@ static algal_status take_quoted(buffer *out, scanner *scan, algal_str quote, alg
 {
     for (algal_str rest; !str_starts_with(rest = remaining(scan), quote);) {
         if (rest.len == 0)
-            return FAIL(err, ALGAL_PARSE_FAILED, "a quote is not closed");
+            return FAIL(err, ALGAL_PARSE_FAILED, "A quote is not closed");
         if (rest.ptr[0] == '\\' && (str_starts_with(str_drop(rest, 1), quote) || str_starts_with(rest, STR("\\\\"))))
             scan->at++;
         TRY(take(out, scan, err));
@@ -218,7 +218,7 @@ static algal_status read_pairs(input_list inputs, scanner *scan, algal_error *er
         }
         algal_str name = pair_name(rest);
         if (!name.ptr)
-            return FAIL(err, ALGAL_PARSE_FAILED, "expected NAME=VALUE at: %.*s", STR_ARG(text_head(rest, 40)));
+            return FAIL(err, ALGAL_PARSE_FAILED, "Expected NAME=VALUE at `%.*s`", STR_ARG(text_head(rest, 40)));
         scan->at += name.len + 1;
         buffer value = {.arena = arena};
         algal_str quote = open_quote(scan);
@@ -320,13 +320,13 @@ static const input *first_missing(input_list inputs)
 static algal_status gather(input_list inputs, agent_turn *turn, const prompt *given, algal_error *err)
 {
     if (inputs.count == 0 && given->text.len > 0 && !str_is(given->text, "{}"))
-        return FAIL(err, ALGAL_PARSE_FAILED, "/%.*s takes no input", STR_ARG(turn->command));
+        return FAIL(err, ALGAL_PARSE_FAILED, "`/%.*s` takes no input", STR_ARG(turn->command));
     if (given->text.len > 0)
         TRY(read_typed(inputs, turn, given, err));
     if (first_missing(inputs) && session_can(turn->session, "elicitation.form"))
         TRY(ask_for_missing(inputs, turn, err));
     const input *missing = first_missing(inputs);
-    return missing ? FAIL(err, ALGAL_INPUT_MISSING, "the input %.*s is missing", STR_ARG(missing->name)) : ALGAL_OK;
+    return missing ? FAIL(err, ALGAL_INPUT_MISSING, "The input `%.*s` is missing", STR_ARG(missing->name)) : ALGAL_OK;
 }
 
 algal_status inputs_read(const algal_json **out, agent_turn *turn, const algal_manifest *manifest, const prompt *given,
@@ -335,8 +335,10 @@ algal_status inputs_read(const algal_json **out, agent_turn *turn, const algal_m
     algal_arena *arena = turn->arena;
     input_list inputs = inputs_of(arena, manifest);
     algal_status status = gather(inputs, turn, given, err);
-    if (status != ALGAL_OK && !err->hint.ptr)
-        error_hint(err, "usage: /%.*s %.*s", STR_ARG(turn->command), STR_ARG(hint_for(arena, inputs)));
+    algal_str hint = hint_for(arena, inputs);
+    if (status != ALGAL_OK && !err->hint.ptr && hint.ptr)
+        error_hint(err, "type `/%.*s %.*s`", STR_ARG(turn->command),
+                   STR_ARG(inputs.count == 1 ? text_uppercase(arena, hint) : hint));
     TRY(status);
 
     *out = json_empty_object();

@@ -97,11 +97,15 @@ static algal_status mention_interruption(open_session *session, algal_error *err
     SCOPED_ARENA(scratch);
     unfinished_turn turn;
     bool is_idle;
-    if (!transcript_unfinished(&turn, &session->transcript) || !turn.was_cut_off)
+    if (!transcript_unfinished(&turn, &session->transcript))
         return ALGAL_OK;
     TRY(archive_claim(&is_idle, &scratch, session->view.store, session->view.id, err));
-    algal_str text = is_idle ? STR("\n\nThis turn was interrupted. `/resume` carries it on.")
-                             : STR("\n\nThis turn is running in another editor.");
+    bool is_last = turn.last_prompt == transcript_turns(&session->transcript);
+    if (is_last && turn.was_left_waiting)
+        return ALGAL_OK;
+    algal_str text = !is_idle  ? STR("\n\nThis turn is running in another editor.")
+                     : is_last ? STR("\n\nThis turn was interrupted. `/resume` carries it on.")
+                               : STR("\n\nAn earlier turn is unfinished. `/resume` carries it on.");
     transcript_show(&session->transcript, JSON_OBJECT(&scratch, MEMBER("sessionUpdate", "agent_message_chunk"),
                                                       MEMBER("content", text_block(&scratch, text))));
     return ALGAL_OK;
@@ -159,6 +163,8 @@ static void open_for(agent *self, rpc_message *request, opening how)
     reply_with_settings(session, request, how);
     session_announce_commands(session);
     session_introduce(session);
+    if (how != OPEN_NEW)
+        (void)session_background(&session->view, session_repeat_commands, session, &err);
     session_release(&session);
 }
 

@@ -167,7 +167,9 @@ static void show_usage(running_turn *turn, const algal_json *usage)
 {
     uint64_t tokens_in;
     uint64_t tokens_out = 0;
-    if (!json_to_count(&tokens_in, JSON_GET(usage, "tokensIn")))
+    /* A coding agent has a context of its own, and reports on it itself. */
+    bool is_delegated = turn->view.executor && turn->view.executor->side_effects;
+    if (is_delegated || !json_to_count(&tokens_in, JSON_GET(usage, "tokensIn")))
         return;
     uint64_t used = tokens_in + (json_to_count(&tokens_out, JSON_GET(usage, "tokensOut")) ? tokens_out : 0);
     uint64_t size = turn->progress.manifest->budgets.max_context_bytes / BYTES_PER_TOKEN;

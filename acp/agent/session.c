@@ -63,7 +63,8 @@ const algal_json *session_note(algal_arena *arena, agent_session *session, const
 
 algal_status session_set_note(agent_session *session, const char *key, const algal_json *value, algal_error *err)
 {
-    return archive_append(session->store, session->id, &(log_entry){.note = str_of(key), .value = value}, true, err);
+    return transcript_append_durably(&session_of(session)->transcript, (log_entry){.note = str_of(key), .value = value},
+                                     err);
 }
 
 algal_status session_background(agent_session *session, void (*work)(void *), void *argument, algal_error *err)

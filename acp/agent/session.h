@@ -109,6 +109,9 @@ const agent_command *find_command(void **context, const agent *self, algal_str n
 const algal_json *session_commands(algal_arena *arena, open_session *session, const catalog *organisms);
 /* Sends the commands, if they are not those last sent. */
 void session_announce_commands(open_session *session);
+/* Zed misses the commands that come right behind a load, and then refuses to send any, so they are sent a few more
+ * times. */
+void session_repeat_commands(void *reopened);
 /* Keeps every session's commands up to date with their files, until the connection ends. */
 void agent_watch_organisms(void *connection);
 

@@ -24,17 +24,26 @@ static const algal_json *stand_in_result(const unknown_write *write)
 
     const algal_json *result = json_empty_object();
     EACH (port, write->tool->signature.outputs) {
-        if (!port->optional && !(for_a_model && port->type == ALGAL_PORT_TEXT && !port->many))
+        if (!for_a_model && !port->optional)
             return nullptr;
-        if (!port->optional)
+        if (for_a_model && port->type == ALGAL_PORT_TEXT && !port->many)
             result = JSON_WITH(arena, result, MEMBER_AT(port->name, LOST_RESULT));
     }
     return result;
 }
 
+static const algal_json *question(algal_arena *arena, algal_str title, algal_str text)
+{
+    return JSON_OBJECT(arena, MEMBER("title", title), MEMBER("kind", "other"), MEMBER("status", "pending"),
+                       MEMBER("content", text_content(arena, text)));
+}
+
 static const algal_json *describe(const unknown_write *write, bool has_result)
 {
     algal_arena *arena = &write->turn->arena;
+    if (write->turn->progress.conversation && !write->tool)
+        return question(arena, STR("Did the agent finish its turn?"),
+                        STR("It may have changed files or run commands. Check, then say how to go on."));
     const algal_json *inputs = JSON_GET(write->step.request, "inputs");
     const algal_json *subject = inputs ? inputs : JSON_GET(write->step.request, "prompt");
     algal_str text = STR_JOIN(
@@ -44,9 +53,7 @@ static const algal_json *describe(const unknown_write *write, bool has_result)
             ? STR("")
             : STR(" If it did, decide later and send `/resume RESULT`, with what it would have returned as JSON."),
         STR("\n\n"), subject ? markdown_excerpt(arena, subject) : STR(""));
-    return JSON_OBJECT(arena, MEMBER("title", STR_JOIN(arena, STR("Did "), write->name, STR(" take effect?"))),
-                       MEMBER("kind", "other"), MEMBER("status", "pending"),
-                       MEMBER("content", text_content(arena, text)));
+    return question(arena, STR_JOIN(arena, STR("Did "), write->name, STR(" take effect?")), text);
 }
 
 /* A client that answers by kind alone must never pick the option that runs the write again. */

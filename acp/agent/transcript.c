@@ -6,6 +6,8 @@
 constexpr size_t CHUNK_BYTES = 8192;
 /* Streamed text reaches the log in batches, so a crash loses at most the pieces that came this close together. */
 constexpr int64_t LOG_EVERY_MS = 100;
+/* A longer message is remembered in parts, so that no more of it is held than this. */
+constexpr size_t MAX_HELD_BYTES = 131'072;
 
 static const algal_str MESSAGE = STR_INIT("agent_message_chunk");
 static const algal_str THOUGHT = STR_INIT("agent_thought_chunk");
@@ -122,6 +124,7 @@ static void append(transcript *self, const log_entry *entry)
     if (archive_append(self->session->store, self->session->id, entry, false, &err) != ALGAL_OK &&
         self->failure.code == ALGAL_OK)
         error_move(&self->failure, &err);
+    self->has_unread = true;
 }
 
 /* Takes a chunk off the start of `text`. */
@@ -143,16 +146,22 @@ static void log_speech(transcript *self)
     said->logged = said->text.len;
 }
 
-static void end_speech(transcript *self)
+static void remember_speech(transcript *self)
 {
+    SCOPED_ARENA(scratch);
     speech *said = &self->speech;
     log_speech(self);
     algal_str text = str_trim((algal_str){said->text.ptr, said->text.len});
     if (said->memorable && text.len > 0)
-        append(self,
-               &(log_entry){.message = JSON_OBJECT(&said->arena, MEMBER("role", "assistant"), MEMBER("text", text))});
-    algal_arena_free(&said->arena);
-    *said = (speech){};
+        append(self, &(log_entry){.message = JSON_OBJECT(&scratch, MEMBER("role", "assistant"), MEMBER("text", text))});
+    said->text.len = said->logged = 0;
+}
+
+static void end_speech(transcript *self)
+{
+    remember_speech(self);
+    algal_arena_free(&self->speech.arena);
+    self->speech = (speech){};
 }
 
 /* Carries on with the speech in progress if it is of this kind and id. An absent id matches any. */
@@ -174,6 +183,8 @@ static void add_to_speech(transcript *self, algal_str text)
     buffer_add(&said->text, text);
     if (str_equal(said->kind, MESSAGE))
         self->spoken += text.len;
+    if (said->text.len > MAX_HELD_BYTES)
+        remember_speech(self);
     int64_t now = os_monotonic_ms();
     if (now - said->logged_at >= LOG_EVERY_MS) {
         log_speech(self);
@@ -241,8 +252,15 @@ algal_status transcript_commit(transcript *self, log_entry entry, algal_error *e
         if (self->failure.code != ALGAL_OK)
             return error_move(err, &self->failure);
     }
+    return transcript_append_durably(self, entry, err);
+}
+
+algal_status transcript_append_durably(transcript *self, log_entry entry, algal_error *err)
+{
     /* A sync can take long, and a cancel needs the lock. */
-    return archive_append(self->session->store, self->session->id, &entry, true, err);
+    algal_status status = archive_append(self->session->store, self->session->id, &entry, true, err);
+    self->has_unread = true;
+    return status;
 }
 
 void transcript_fail_open_calls(transcript *self, bool record)

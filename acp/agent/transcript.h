@@ -11,12 +11,14 @@
 /* A turn that `/resume` can go on with. */
 typedef struct unfinished_turn {
     uint64_t number;
+    uint64_t last_prompt; /* its own, or the `/resume` that last took it up */
     size_t first_message;
     size_t links;
     uint64_t shown; /* effects of the last link */
     bool is_command;
     bool was_asking;
-    bool was_cut_off; /* the agent died in it */
+    bool was_cut_off;      /* the agent died in it */
+    bool was_left_waiting; /* and the person was told so */
 } unfinished_turn;
 
 constexpr size_t MAX_UNFINISHED = 32;
@@ -63,6 +65,7 @@ typedef struct transcript {
     agent_session *session;
     algal_str token;
     history past;
+    _Atomic bool has_unread; /* we have added to the log since `past` was brought up to date */
     speech speech;
     algal_arena calls_arena;
     str_list open_calls; /* tool calls that the editor shows as running */
@@ -83,7 +86,9 @@ uint64_t transcript_turns(transcript *self);
 
 /* Adds an entry. A failure is kept for the next transcript_commit. */
 void transcript_record(transcript *self, log_entry entry);
-/* Adds an entry, and makes the log so far durable. */
+/* Adds an entry that is no part of what is being said, and syncs. */
+[[nodiscard]] algal_status transcript_append_durably(transcript *self, log_entry entry, algal_error *err);
+/* Ends the message, adds an entry, and makes the log so far durable. */
 [[nodiscard]] algal_status transcript_commit(transcript *self, log_entry entry, algal_error *err);
 
 /* Sends an update, and keeps it if it is of a kind that a reload shows. */

@@ -27,17 +27,32 @@ static algal_str title_of(algal_arena *arena, const algal_json *blocks)
     return start.len == 0 ? (algal_str){} : start.len < line.len ? STR_JOIN(arena, start, STR("…")) : start;
 }
 
-static algal_status update_card(running_turn *turn, algal_error *err)
+/* Only listings read the card, so its syncs happen beside the turn's own and not ahead of them. */
+static void update_card(void *given)
+{
+    running_turn *turn = given;
+    agent_session *session = turn->view.session;
+    SCOPED_ARENA(scratch);
+    session_card card;
+    (void)archive_amend(&card, &scratch, session->store, session->id, turn->card_change, &turn->card_error);
+}
+
+static algal_status announce_activity(running_turn *turn, algal_error *err)
 {
     algal_arena *arena = &turn->arena;
     agent_session *session = turn->view.session;
     session_card card;
-    card_change change = {.first_title = title_of(arena, turn->view.blocks), .turns = turn->serial};
-    TRY(archive_amend(&card, arena, session->store, session->id, change, err));
-    const algal_json *updated = JSON_GET(archive_describe(arena, &card), "updatedAt");
+    TRY(archive_get_card(&card, arena, session->store, session->id, err));
+    card.updated_ms = (uint64_t)os_wall_ms();
+    turn->card_change = (card_change){
+        .first_title = card.title.ptr ? (algal_str){} : title_of(arena, turn->view.blocks),
+        .turns = turn->serial,
+        .updated_ms = card.updated_ms,
+    };
     session_update(session, JSON_OBJECT(arena, MEMBER("sessionUpdate", "session_info_update"),
-                                        MEMBER("title", card.title), MEMBER("updatedAt", updated)));
-    return ALGAL_OK;
+                                        MEMBER("title", turn->card_change.first_title),
+                                        MEMBER("updatedAt", JSON_GET(archive_describe(arena, &card), "updatedAt"))));
+    return workers_start(&turn->card_writer, update_card, turn, err);
 }
 
 /* The claim lasts as long as `claimed`. */
@@ -51,9 +66,8 @@ static algal_status begin(running_turn *turn, algal_arena *claimed, algal_error 
         return FAIL(err, ALGAL_RECOVERY_BLOCKED, "another editor is running a turn in this session");
     TRY(transcript_read(record, false, err));
     turn->view.number = turn->serial = transcript_turns(record) + 1;
-    TRY(update_card(turn, err));
     turn_set_prompt(turn, turn->view.blocks);
-    return ALGAL_OK;
+    return announce_activity(turn, err);
 }
 
 /* Built-in commands are between the person and the agent, and a model is not told of them. */
@@ -79,7 +93,7 @@ static algal_status run(running_turn *turn, algal_error *err)
 
     unfinished_turn last;
     if (is_conversation(turn) && transcript_unfinished(&last, record) && last.was_cut_off &&
-        last.number + 1 == turn->serial)
+        last.last_prompt + 1 == turn->serial)
         session_remember(
             session,
             JSON_OBJECT(
@@ -168,7 +182,11 @@ static algal_status conclude(running_turn *turn, algal_status status, const alga
 
     bool resumable = turn->link_is_open || status == ALGAL_CANCELLED || status == ALGAL_EFFECT_SUSPENDED ||
                      (turn->view.resumed && turn->links < turn->past.links);
-    return transcript_commit(record, (log_entry){.ended = str_of(outcome), .resumable = resumable}, err);
+    return transcript_commit(record,
+                             (log_entry){.ended = str_of(outcome),
+                                         .resumable = resumable,
+                                         .cancelled = algal_cancel_requested(turn->cancel)},
+                             err);
 }
 
 static algal_status take(running_turn *turn, algal_error *err)
@@ -177,7 +195,12 @@ static algal_status take(running_turn *turn, algal_error *err)
     SCOPED_ERROR(cause);
     TRY(begin(turn, &claimed, err));
     algal_status status = run(turn, &cause);
-    return conclude(turn, status, &cause, err);
+    status = conclude(turn, status, &cause, err);
+    workers_wait(&turn->card_writer);
+    if (status == ALGAL_OK && turn->card_error.code != ALGAL_OK)
+        status = error_move(err, &turn->card_error);
+    algal_error_free(&turn->card_error);
+    return status;
 }
 
 void turn_take(running_turn *turn)

@@ -39,6 +39,10 @@ struct running_turn {
     const algal_json *result;  /* that `/resume` was given for an unknown write */
     const char *organism_path; /* when the command is an organism's */
 
+    workers card_writer;
+    card_change card_change;
+    algal_error card_error;
+
     pthread_mutex_t lock; /* a delegate speaks from a thread of its own */
     progress progress;
     size_t calls;

@@ -4,6 +4,7 @@
 #include "kernel/os/file.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 /* An editor signs a person in by running its agent's own command again, with `setup` added. */
@@ -31,6 +32,9 @@ static algal_status serve(cli *app, algal_error *err)
     if (input < 0 || output < 0 || nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
         dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         return FAIL_ERRNO(err, "cannot take over standard input and output");
+
+    /* Each turn has new threads, and with a heap for each the memory of a long session creeps up. */
+    mallopt(M_ARENA_MAX, 1);
 
     agent_table setup;
     TRY(cli_agent_table(&setup, app, err));

@@ -170,6 +170,7 @@ test("however the editor goes, the agent ends and leaves no child", async (t) =>
     assert.equal((await turn).stopReason, "cancelled");
     await waitUntil(() => !isRunning(pid));
     (await editor.quit()).expect(0);
+    assert.match(textOf((await (await open()).loadSession(session.id)).replay), /interrupted. `\/resume`/);
   };
   await Promise.all([
     leave((editor) => editor.quit()),

@@ -86,12 +86,12 @@ test("inputs are plain text, pairs or JSON", async (t) => {
     assert.equal((await session.prompt(typed)).text, answer, typed);
 
   const refusals = {
-    "/pair a=1": /input b is missing.*usage: \/pair a=… b=…/s,
-    "/pair a=1 c=2": /no input named c/,
+    "/pair a=1": /input `b` is missing.*\/pair a=… b=…/s,
+    "/pair a=1 c=2": /no input named `c`/,
     "/pair a=1 a=2": /given twice/,
     '/pair b="open': /quote is not closed/,
-    "/pair hello": /expected NAME=VALUE/,
-    '/pair {"a":1,"b":2}': /input b/,
+    "/pair hello": /Expected NAME=VALUE/,
+    '/pair {"a":1,"b":2}': /input `b`/,
     [`/one ${"x".repeat(300_000)}`]: /limit is 262144/,
     "/pairs": /no command `\/pairs`. Did you mean `\/pair`/,
   };
@@ -134,7 +134,7 @@ test("missing inputs are asked for in a form, and checked", async (t) => {
   const { properties } = editor.calls("elicitation/create")[0].requestedSchema;
   assert.deepEqual(properties, { b: { type: "string", title: "b", enum: ["x", "y"] } });
   assert.match((await answer({ action: "accept", content: { b: "z" } })).text, /one of \["x","y"\]/);
-  assert.match((await answer({ action: "decline" })).text, /input b is missing/);
+  assert.match((await answer({ action: "decline" })).text, /input `b` is missing/);
 });
 
 test("a broken file hides no other, none shadows a built-in, and new files appear unasked", async (t) => {
