@@ -1,5 +1,5 @@
 /* Looking into values, and comparing them. */
-#include "kernel/json/json.h"
+#include "kernel/json/internal.h"
 
 const algal_json *algal_json_get(const algal_json *object, algal_str key)
 {
@@ -23,6 +23,9 @@ bool algal_json_equal(const algal_json *a, const algal_json *b)
         return true;
     if (!a || !b || a->kind != b->kind || a->size != b->size || json_count(a) != json_count(b))
         return false;
+    /* Comparing two texts is far quicker than chasing two trees through memory. */
+    if (a->memo && b->memo && a->memo->text && b->memo->text)
+        return memcmp(a->memo->text, b->memo->text, a->size) == 0;
 
     switch (a->kind) {
     case ALGAL_JSON_NULL:

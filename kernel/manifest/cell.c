@@ -123,6 +123,9 @@ static void read_expr_cell(cell_reader *reader)
     READ_CHECK(AT(reader->at, "output"), !reader->cell->output.on_miss,
                "expr output onMiss is meaningless — programs return exact values");
     reader->cell->expression = read_program(reader->arena, AT(expr, "program"), reader->cell->inputs, "expr");
+    /* A schema with no type means an object, except this one: it is how compiled source says "any value". */
+    if (json_count(reader->cell->output.port.schema) == 0)
+        reader->cell->output.port.schema = nullptr;
 }
 
 static void read_slot_cell(cell_reader *reader)

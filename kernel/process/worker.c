@@ -57,22 +57,6 @@ static void report_skip(const shift *self, algal_str name, const algal_error *wh
         self->worker->skipped(self->worker->context, name, why);
 }
 
-static algal_effect_kind effect_kind_of(const cell *asking)
-{
-    switch (asking->kind) {
-    case CELL_CLASSIFIER:
-        return ALGAL_EFFECT_CLASSIFIER;
-    case CELL_GATE:
-        return ALGAL_EFFECT_GATE;
-    case CELL_DECIDE:
-        return ALGAL_EFFECT_DECIDE;
-    case CELL_RECALL:
-        return ALGAL_EFFECT_RECALL;
-    default:
-        return ALGAL_EFFECT_AGENT;
-    }
-}
-
 /* A cell with no executor would fail the process for good, when another worker could have served it. */
 static algal_status check_executors(const generation *work, const program *graph, algal_str prefix, algal_error *err)
 {
@@ -84,7 +68,7 @@ static algal_status check_executors(const generation *work, const program *graph
             continue;
         if (part->child)
             TRY(check_executors(work, part->child, STR_JOIN(work->arena, path, STR("/")), err));
-        if (asking->effect && !host_route(work->host, effect_kind_of(asking), asking->effect->route))
+        if (asking->effect && !host_route(work->host, effect_kind_of(asking->kind), asking->effect->route))
             return FAIL_HINT(err, ALGAL_EFFECT_UNBOUND, "give the executor flags that it needs, or tick it by hand",
                              "no executor here serves its %s cell %s", cell_kind_name(asking->kind), path.ptr);
     }

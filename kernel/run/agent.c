@@ -108,7 +108,7 @@ static size_t within(size_t declared, size_t most)
     return declared && declared < most ? declared : most;
 }
 
-static algal_effect_kind effect_kind_of(cell_kind kind)
+algal_effect_kind effect_kind_of(cell_kind kind)
 {
     switch (kind) {
     case CELL_CLASSIFIER:
@@ -117,6 +117,8 @@ static algal_effect_kind effect_kind_of(cell_kind kind)
         return ALGAL_EFFECT_GATE;
     case CELL_DECIDE:
         return ALGAL_EFFECT_DECIDE;
+    case CELL_RECALL:
+        return ALGAL_EFFECT_RECALL;
     default:
         return ALGAL_EFFECT_AGENT;
     }

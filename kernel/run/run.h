@@ -50,6 +50,8 @@ const algal_json *run_effect_record(algal_arena *arena, const run_step *step, co
 
 void read_effect_record(json_cursor at);
 bool effect_is_suspended(const algal_json *record);
+/* The kind of effect that such a cell asks for. */
+algal_effect_kind effect_kind_of(cell_kind kind);
 const char *effect_kind_name(algal_effect_kind kind);
 /* The typed view of an `algal.effect.v1` request of that kind. */
 algal_request request_view(const algal_json *request, algal_effect_kind kind);
