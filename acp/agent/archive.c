@@ -2,6 +2,7 @@
 
 #include "kernel/json/reader.h"
 #include "kernel/os/system.h"
+#include "kernel/process/process.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -138,6 +139,14 @@ algal_status archive_delete(algal_store *store, algal_str id, algal_error *err)
 {
     SCOPED_ARENA(scratch);
     TRY(lock_card(&scratch, store, id, err));
+    /* They go first, so that a delete which is cut short can be asked for again. */
+    str_list processes = {};
+    TRY(process_names(&processes, &scratch, store, err));
+    algal_str prefix = STR_JOIN(&scratch, id, STR("-"));
+    EACH (name, processes) {
+        if (str_starts_with(*name, prefix))
+            TRY(process_remove(store, *name, err));
+    }
     store_batch batch = {.arena = &scratch};
     batch_delete(&batch, RECORD_KEY(CARDS, id));
     batch_barrier(&batch);

@@ -41,7 +41,7 @@ typedef struct card_change {
 int archive_order(const session_card *a, const session_card *b);
 /* ACP's `SessionInfo`. */
 const algal_json *archive_describe(algal_arena *arena, const session_card *card);
-/* Removes the card and the log. The session's processes and receipts stay, as all do. */
+/* Removes the card, the log and the session's processes. Their receipts stay until nothing refers to them. */
 [[nodiscard]] algal_status archive_delete(algal_store *store, algal_str id, algal_error *err);
 
 /* Takes the right to run a turn in the session, until the arena is freed. Gives false if another editor has it. */

@@ -1,6 +1,9 @@
 /* The commands that every session has. */
 #include "acp/agent/evidence.h"
 #include "acp/agent/turn.h"
+#include "kernel/base/text.h"
+
+constexpr size_t QUOTED_CHARACTERS = 80;
 
 static algal_status help(void *, agent_turn *view, algal_error *)
 {
@@ -68,7 +71,8 @@ static algal_status resume(void *, agent_turn *view, algal_error *err)
 {
     running_turn *turn = running(view);
     transcript *record = &turn->session->transcript;
-    if (view->text.len > 0)
+    bool dropping = str_is(view->text, "drop");
+    if (view->text.len > 0 && !dropping)
         TRY_AT(algal_json_parse(&turn->result, view->arena, view->text, err), err, "the result after /resume");
     if (!transcript_unfinished(&turn->past, record)) {
         turn_remark(turn, STR("There is nothing to resume: no turn is waiting or interrupted."));
@@ -77,6 +81,11 @@ static algal_status resume(void *, agent_turn *view, algal_error *err)
     const algal_json *blocks;
     TRY(find_prompt(&blocks, view, turn->past.number, err));
     transcript_record(record, (log_entry){.resumes = turn->past.number});
+    if (dropping) {
+        algal_str typed = text_first_line(prompt_read_plain(view->arena, blocks).text, QUOTED_CHARACTERS);
+        turn_remark(turn, STR_JOIN(view->arena, STR("Gave up on "), markdown_code(view->arena, typed), STR(".")));
+        return ALGAL_OK;
+    }
     turn_set_prompt(turn, blocks);
     view->number = turn->past.number;
     view->first_message = turn->past.first_message;
@@ -86,7 +95,7 @@ static algal_status resume(void *, agent_turn *view, algal_error *err)
 
 const agent_command builtin_commands[] = {
     {"help", "List the commands", nullptr, help},
-    {"resume", "Carry on with the latest turn that is waiting or was interrupted", nullptr, resume},
+    {"resume", "Carry on with the latest turn that is waiting or was interrupted", "[drop]", resume},
     {"verify", "Replay every run of this session against its receipts", nullptr, verify},
     {"permissions", "Show what is always allowed in this folder, or forget it", "[reset]", command_permissions},
     {},

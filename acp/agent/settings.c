@@ -81,6 +81,28 @@ const algal_executor *session_executor(agent_session *session)
     return chosen_executor(open, &host);
 }
 
+static algal_status write_unless_read_only(algal_answer *out, void *context, const algal_json *inputs,
+                                           const algal_call *call, algal_error *err)
+{
+    const algal_tool *tool = context;
+    agent_turn *turn = turn_of(call);
+    if (!turn || session_mode_verdict(turn->session, STR("other")) != VERDICT_REFUSE)
+        return tool->call(out, tool->context, inputs, call, err);
+    out->completion = ALGAL_NOT_RUN;
+    return FAIL(err, ALGAL_CAPABILITY_DENIED, "the session is in read-only mode");
+}
+
+/* The host's own tools were admitted by the person, and do not ask; but "read only" must mean what it says. */
+static algal_tool heeding_the_mode(algal_arena *arena, const algal_tool *tool)
+{
+    algal_tool guarded = *tool;
+    if (tool->signature.writes && !tool->repeatable) {
+        guarded.call = write_unless_read_only;
+        guarded.context = arena_copy(arena, tool, sizeof *tool);
+    }
+    return guarded;
+}
+
 algal_status session_host(algal_host *out, algal_arena *arena, open_session *session, algal_error *err)
 {
     algal_status status = agent_host(out, session->agent, err);
@@ -100,7 +122,7 @@ algal_status session_host(algal_host *out, algal_arena *arena, open_session *ses
             PUSH(arena, &tools, extension->tools[i]);
     }
     for (size_t i = 0; i < out->tool_count; i++)
-        PUSH(arena, &tools, out->tools[i]);
+        PUSH(arena, &tools, heeding_the_mode(arena, &out->tools[i]));
 
     out->executors = executors.items;
     out->executor_count = executors.count;

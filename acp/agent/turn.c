@@ -147,7 +147,7 @@ static algal_str explain(running_turn *turn, algal_status status, const algal_er
     if (status != ALGAL_OK) {
         turn_remark(turn, markdown_error(arena, cause));
         if (turn->link_is_open)
-            turn_remark(turn, STR("`/resume` tries again from where the run stopped."));
+            turn_remark(turn, STR("`/resume` tries again from where the run stopped, and `/resume drop` gives it up."));
         return turn->link_is_open ? algal_error_describe(arena, cause) : (algal_str){};
     }
     /* A command that names another reason to stop has explained it. */

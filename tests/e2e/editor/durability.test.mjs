@@ -243,4 +243,15 @@ test("a session is listed, shown, and exported as evidence that verifies elsewhe
   box.write(receipt, box.read(receipt).replaceAll("A draft.", "A daft."));
   const tampered = await session.prompt("/verify");
   assert.deepEqual([tampered.outcome, /does not verify/.test(tampered.text)], ["failed", true]);
+
+  await session.request("session/delete");
+  assert.deepEqual(box.ok(["process", "list"]).processes, []);
+});
+
+test("read-only mode refuses the host's own write tools", async (t) => {
+  const { open, sent } = await prepare(t);
+  const session = await (await open()).newSession();
+  await session.request("session/set_mode", { modeId: "read-only" });
+  assert.match((await session.prompt("/publish news")).text, /Cell `send` failed.*read-only mode/s);
+  assert.equal(sent(), 0);
 });

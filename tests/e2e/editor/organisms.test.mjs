@@ -63,10 +63,12 @@ test("scripted answers never answer a gate, which can wait through other turns",
 
   editor.handlers["session/request_permission"] = () => ({ outcome: { outcome: "selected", optionId: "made-up" } });
   assert.equal((await session.prompt("/resume")).outcome, "suspended");
+  await session.prompt("/approval second thoughts");
+  assert.equal((await session.prompt("/resume drop")).text, "Gave up on `/approval second thoughts`.");
   editor.handlers["session/request_permission"] = choose("deny");
   assert.match((await session.prompt("/resume")).text, /Held back/);
   assert.match((await session.prompt("/resume")).text, /nothing to resume/);
-  assert.match((await session.prompt("/verify")).text, /Verified 2 runs: 4 receipts/);
+  assert.match((await session.prompt("/verify")).text, /Verified 3 runs: 5 receipts.* 1 has not ended/);
 });
 
 test("inputs are plain text, pairs or JSON", async (t) => {
