@@ -1,8 +1,10 @@
 #include "acp/client/activity.h"
 
+#include "acp/agent/tools/change.h"
 #include "kernel/base/text.h"
 
 constexpr size_t MAX_TITLE_BYTES = 512;
+constexpr size_t MAX_SIDE_BYTES = 4096;
 
 static void add_text(activity *turn, algal_str text)
 {
@@ -20,6 +22,12 @@ static void add_text(activity *turn, algal_str text)
     turn->last_message_len += text.len;
     if (turn->text.len > 2 * ACTIVITY_TEXT_BYTES)
         buffer_consume(&turn->text, turn->text.len - activity_text(turn).len);
+}
+
+static bool is_over(const algal_json *fields)
+{
+    algal_str status = json_str(JSON_GET(fields, "status"));
+    return str_is(status, "completed") || str_is(status, "failed");
 }
 
 static void add_path(activity *turn, delegate_call *call, const algal_json *value)
@@ -43,6 +51,34 @@ static void add_paths(activity *turn, delegate_call *call, const algal_json *fie
         add_path(turn, call, algal_json_get(JSON_GET(fields, "rawInput"), str_of(raw_keys[i])));
 }
 
+static void add_marked_lines(buffer *out, const char *mark, algal_str text)
+{
+    algal_str shown = text_head(text, MAX_SIDE_BYTES);
+    for (algal_str line, rest = shown; rest.len > 0 && str_split(&line, &rest, STR("\n"));)
+        buffer_printf(out, "%s%.*s\n", mark, STR_ARG(line));
+    if (shown.len < text.len)
+        buffer_printf(out, "%s[%zu more bytes]\n", mark, text.len - shown.len);
+}
+
+/* Codex shows its diff when it announces a call, and not when it asks about it. */
+static void add_change(activity *turn, delegate_call *call, const algal_json *fields)
+{
+    SCOPED_ARENA(scratch);
+    buffer lines = {.arena = &scratch};
+    EACH_ITEM (diff, JSON_GET(fields, "content")) {
+        if (!json_is_str(JSON_GET(*diff, "type"), STR("diff")))
+            continue;
+        change whole = {json_str(JSON_GET(*diff, "oldText")), json_str(JSON_GET(*diff, "newText"))};
+        change core = change_excerpt(whole, 0);
+        buffer_printf(&lines, "%.*s\n", STR_ARG(json_str(JSON_GET(*diff, "path"))));
+        add_marked_lines(&lines, "- ", core.before);
+        add_marked_lines(&lines, "+ ", core.after);
+    }
+    algal_str text = str_trim(buffer_str(&lines));
+    if (text.len > 0 && !str_equal(text, call->change))
+        call->change = str_copy(&turn->arena, text);
+}
+
 delegate_call *activity_call(activity *turn, const algal_json *fields)
 {
     algal_str id = json_str(JSON_GET(fields, "toolCallId"));
@@ -62,15 +98,16 @@ delegate_call *activity_call(activity *turn, const algal_json *fields)
     if (kind.ptr)
         call->kind = tool_kind_named(kind);
     add_paths(turn, call, fields);
+    if (!is_over(fields))
+        add_change(turn, call, fields);
     return call;
 }
 
 static void add_call(activity *turn, const algal_json *update, bool is_new)
 {
     delegate_call *call = activity_call(turn, update);
-    algal_str status = json_str(JSON_GET(update, "status"));
-    if (status.ptr || is_new)
-        call->open = !str_is(status, "completed") && !str_is(status, "failed");
+    if (is_new || json_str(JSON_GET(update, "status")).ptr)
+        call->open = !is_over(update);
 }
 
 /* Codex puts a failure of its model into an ordinary message and ends with `end_turn`. This is the only sign. */

@@ -13,8 +13,9 @@ typedef struct delegate_call {
     algal_str id;
     algal_str title;
     tool_kind kind;
-    str_list paths; /* every file that it has named */
-    bool open;      /* announced, and not yet completed or failed */
+    str_list paths;   /* every file that it has named */
+    algal_str change; /* the lines that its diffs remove and add, for a person; absent if it has shown none */
+    bool open;        /* announced, and not yet completed or failed */
     bool refused;
 } delegate_call;
 

@@ -164,12 +164,14 @@ static const algal_json *session_params(algal_arena *arena, const delegate *agen
     bool takes_folders = delegate_can(agent, "sessionCapabilities.additionalDirectories");
     if (json_count(setup->more_folders) > 0 && !takes_folders)
         delegate_notice(agent, "%s works in one folder, and is not told of the others.", setup->program->name);
+    bool takes_instructions = delegate_can(agent, "sessionCapabilities.systemPrompt");
+    if (setup->instructions.len > 0 && !takes_instructions)
+        delegate_notice(agent, "%s takes no addition to its system prompt.", setup->program->name);
     const algal_json *instructions = JSON_OBJECT(arena, MEMBER("type", "text"), MEMBER("text", setup->instructions));
     return JSON_OBJECT(
         arena, MEMBER("cwd", setup->cwd), MEMBER("mcpServers", usable_mcp_servers(arena, agent)),
         MEMBER_IF(takes_folders && json_count(setup->more_folders) > 0, "additionalDirectories", setup->more_folders),
-        MEMBER_IF(setup->instructions.len > 0 && delegate_can(agent, "sessionCapabilities.systemPrompt"),
-                  "systemPrompt",
+        MEMBER_IF(setup->instructions.len > 0 && takes_instructions, "systemPrompt",
                   JSON_OBJECT(arena, MEMBER("mode", "append"), MEMBER("content", JSON_ARRAY(arena, instructions)))));
 }
 

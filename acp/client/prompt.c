@@ -10,6 +10,7 @@ static delegate_call copy_call(algal_arena *arena, const delegate_call *call)
     delegate_call copy = *call;
     copy.id = str_copy(arena, call->id);
     copy.title = str_copy(arena, call->title);
+    copy.change = str_copy(arena, call->change);
     copy.paths = (str_list){};
     EACH (path, call->paths)
         PUSH(arena, &copy.paths, str_copy(arena, *path));

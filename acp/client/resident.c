@@ -30,10 +30,10 @@ typedef struct resident {
     delegate *agent;
 } resident;
 
-static bool occupy(resident *self, const algal_cancel *cancel)
+static bool occupy(resident *self, const algal_cancel *cancel, int64_t deadline)
 {
     while (atomic_exchange(&self->busy, true))
-        if (!os_sleep_until(os_deadline_in(2), cancel))
+        if (!os_sleep_until(os_deadline_in(2), cancel) || os_monotonic_ms() >= deadline)
             return false;
     return true;
 }
@@ -166,7 +166,7 @@ static algal_status ensure_running(resident *self, resident_choice choice, const
 void resident_prepare(agent_session *session, resident_choice (*choose)(agent_session *session))
 {
     resident *self = resident_of(session);
-    if (!occupy(self, session->closing))
+    if (!occupy(self, session->closing, OS_NO_DEADLINE))
         return;
     /* The person may have chosen again while we waited. */
     resident_choice choice = choose(session);
@@ -218,8 +218,10 @@ algal_status resident_prompt(delegate_turn *out, const agent_turn *turn, residen
     *out = (delegate_turn){.completion = ALGAL_NOT_RUN};
     resident *self = resident_of(turn->session);
     int64_t deadline = os_deadline_in(call->timeout_ms);
-    if (!occupy(self, turn->cancel))
-        return FAIL(err, ALGAL_CANCELLED, "cancelled");
+    if (!occupy(self, turn->cancel, deadline))
+        return algal_cancel_requested(turn->cancel)
+                   ? FAIL(err, ALGAL_CANCELLED, "cancelled")
+                   : FAIL(err, ALGAL_BUDGET_EXHAUSTED, "%s timed out while starting", choice.program->name);
     algal_status status = ensure_running(self, choice, turn->cancel, deadline, err);
     if (status == ALGAL_OK)
         status = take_turn(out, self, turn, call, deadline, err);

@@ -43,6 +43,17 @@ static void pass_update(void *context, delegate *, const algal_json *update)
         notify(job, (algal_event){ALGAL_EVENT_UPDATE, .value = update});
 }
 
+/* What the person is approving. A title is kept only in part, and the end of a long command matters too. */
+static const algal_json *describe_request(algal_arena *arena, const delegate_call *tool, const algal_json *fields)
+{
+    algal_str title = json_str(JSON_GET(fields, "title"));
+    if (tool->change.ptr && tool->kind != TOOL_KIND_EXECUTE)
+        return JSON_OBJECT(arena, MEMBER("change", tool->change));
+    return JSON_OBJECT(
+        arena, MEMBER("input", JSON_GET(fields, "rawInput")), MEMBER_IF(title.len > tool->title.len, "title", title),
+        MEMBER_IF(tool->paths.count > 0, "files", str_join(arena, tool->paths.items, tool->paths.count, STR("\n"))));
+}
+
 /* Gives nullptr when nobody is there. */
 static const algal_json *ask_person(algal_arena *arena, errand *job, const delegate_call *tool,
                                     const algal_json *params)
@@ -53,13 +64,10 @@ static const algal_json *ask_person(algal_arena *arena, errand *job, const deleg
         algal_str name = json_str(JSON_GET(*option, "name"));
         PUSH(arena, &labels, JSON(arena, name.ptr ? name : STR("unnamed option")));
     }
-    const algal_json *fields = JSON_GET(params, "toolCall");
     algal_question question = {
         .prompt = str_format(arena, "%s asks permission (%s): %.*s", job->agent->program.name,
                              tool_kind_names[tool->kind], STR_ARG(tool->title)),
-        .subject = JSON_OBJECT(arena, MEMBER("input", JSON_GET(fields, "rawInput")),
-                               MEMBER_IF(tool->paths.count > 0, "files",
-                                         json_array_of_strings(arena, tool->paths.items, tool->paths.count))),
+        .subject = describe_request(arena, tool, JSON_GET(params, "toolCall")),
         .labels = json_array_of(arena, labels),
         .permission = params,
     };

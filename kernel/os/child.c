@@ -78,27 +78,26 @@ static char *const *build_arguments(algal_arena *arena, const child_command *com
     return (char *const *)words.items;
 }
 
-/* Arranges that the child's descriptor i is our `sources[i]`, and that it has no other. */
-static void plan_descriptors(posix_spawn_file_actions_t *actions, const int sources[static KEEPER_DESCRIPTORS])
+/* Arranges that the child's descriptor i is our `sources[i]`, and that it has no other. Gives 0 or an errno value. */
+static int plan_descriptors(posix_spawn_file_actions_t *actions, const int sources[static KEEPER_DESCRIPTORS])
 {
     /* A source may sit where another has to go, so all of them first move out of the way. */
     int spare = KEEPER_DESCRIPTORS;
     for (int i = 0; i < KEEPER_DESCRIPTORS; i++)
         spare = sources[i] >= spare ? sources[i] + 1 : spare;
-    for (int i = 0; i < KEEPER_DESCRIPTORS; i++)
-        posix_spawn_file_actions_adddup2(actions, sources[i], spare + i);
-    for (int i = 0; i < KEEPER_DESCRIPTORS; i++)
-        posix_spawn_file_actions_adddup2(actions, spare + i, i);
-    posix_spawn_file_actions_addclosefrom_np(actions, KEEPER_DESCRIPTORS);
+    int cause = 0;
+    for (int i = 0; i < KEEPER_DESCRIPTORS && cause == 0; i++)
+        cause = posix_spawn_file_actions_adddup2(actions, sources[i], spare + i);
+    for (int i = 0; i < KEEPER_DESCRIPTORS && cause == 0; i++)
+        cause = posix_spawn_file_actions_adddup2(actions, spare + i, i);
+    if (cause != 0)
+        return cause == EBADF ? EMFILE : cause;
+    return posix_spawn_file_actions_addclosefrom_np(actions, KEEPER_DESCRIPTORS);
 }
 
 /* Gives 0 or an errno value. */
 static int spawn_keeper(pid_t *out, const child_command *command, const int sources[static KEEPER_DESCRIPTORS])
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    plan_descriptors(&actions, sources);
-
     sigset_t every_signal;
     sigfillset(&every_signal);
     posix_spawnattr_t attributes;
@@ -107,7 +106,11 @@ static int spawn_keeper(pid_t *out, const child_command *command, const int sour
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
 
     SCOPED_ARENA(scratch);
-    int cause = posix_spawn(out, str_format(&scratch, "/proc/self/fd/%d", KEEPER_IMAGE).ptr, &actions, &attributes,
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    int cause = plan_descriptors(&actions, sources);
+    if (cause == 0)
+        cause = posix_spawn(out, str_format(&scratch, "/proc/self/fd/%d", KEEPER_IMAGE).ptr, &actions, &attributes,
                             build_arguments(&scratch, command), build_environment(&scratch, command));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

@@ -8,25 +8,17 @@ import { openEditor } from "../support/editor.mjs";
 import { isRunning, waitUntil } from "../support/wait.mjs";
 import { realAgent, selectedAgents } from "./agents.mjs";
 
-/** The live processes that have the sandbox's home folder in their environment. */
+/** The command lines of the live processes that have the sandbox's home folder in their environment. */
 function processesOf(box) {
-  return readdirSync("/proc").filter((pid) => {
+  return readdirSync("/proc").flatMap((pid) => {
     try {
-      return readFileSync(`/proc/${pid}/environ`).includes(`HOME=${box.home}\0`) && isRunning(pid);
+      const isOurs = readFileSync(`/proc/${pid}/environ`).includes(`HOME=${box.home}\0`) && isRunning(pid);
+      return isOurs ? readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim() : [];
     } catch {
-      return false;
+      return [];
     }
   });
 }
-
-const runs = (box, command) =>
-  processesOf(box).some((pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/cmdline`, "utf8") === `${command.replaceAll(" ", "\0")}\0`;
-    } catch {
-      return false;
-    }
-  });
 
 for (const name of selectedAgents)
   test(`${name} works in an editor session, through a cancel and a kill`, async (t) => {
@@ -48,10 +40,10 @@ for (const name of selectedAgents)
 
     model.play([{ run: "touch started && sleep 601; true" }]);
     const asked = session.prompt("Run the slow thing");
-    await waitUntil(() => runs(box, "sleep 601"), "the command");
+    await waitUntil(() => processesOf(box).includes("sleep 601"), "the command");
     await session.cancel();
     assert.equal((await asked).stopReason, "cancelled");
-    await waitUntil(() => !runs(box, "sleep 601"), "the end of the command");
+    await waitUntil(() => !processesOf(box).includes("sleep 601"), "the end of the command");
     model.play([{ say: "Still here." }]);
     assert.match((await session.prompt("Are you there?")).text, /Still here\./);
 

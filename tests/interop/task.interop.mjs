@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { sandbox } from "../support/algal.mjs";
+import { organism } from "../support/organisms.mjs";
 import { realAgent, selectedAgents } from "./agents.mjs";
 
 async function setUp(t, name) {
@@ -35,6 +36,17 @@ for (const name of selectedAgents) {
     const result = await ask([{ run: "touch made.txt" }, { say: "I tried." }]);
     assert.match(result.stderr, /--allow execute/);
     assert.ok(!box.exists("made.txt"));
+  });
+
+  test(`${name} is admitted by setup, passes the doctor, and answers a classifier`, async (t) => {
+    const { box, agent } = await setUp(t, name);
+    const run = async (...args) => (await box.runAsync(args, { env: agent.env })).expect(0).json;
+    await run("setup", ...agent.flags);
+    await run("doctor");
+    agent.model.play([{ say: '"bug"' }]);
+    const output = { kind: "choice", labels: ["bug", "idea"] };
+    box.write("sort.json", organism("sort", [{ id: "sort", kind: "classifier", inputs: {}, prompt: "Sort.", output }]));
+    assert.equal((await run("run", "sort.json")).cells.sort.outputs.out, "bug");
   });
 
   test(`${name} fails when its model does`, async (t) => {

@@ -132,6 +132,23 @@ describe("what passes through", { concurrency: 2 }, () => {
     assert.deepEqual(editor.calls("terminal/release"), [{ sessionId: session.id, terminalId: "t1" }]);
   });
 
+  test("its questions reach the person, and one that it withdraws is withdrawn", async (t) => {
+    const question = { mode: "form", message: "Which?", requestedSchema: { type: "object", properties: {} } };
+    const options = [{ optionId: "ok", name: "OK", kind: "allow_once" }];
+    const steps = [
+      { frame: { id: "p", method: "session/request_permission", params: { toolCall: { toolCallId: "c" }, options } } },
+      { frame: { method: "$/cancel_request", params: { requestId: "p" } } },
+      { request: "elicitation/create", params: question },
+    ];
+    const handlers = { "session/request_permission": never, "elicitation/create": () => ({ action: "decline" }) };
+    const { agent, editor, session } = await open(t, steps, { handlers, capabilities: { elicitation: { form: {} } } });
+    await session.prompt("go");
+    assert.deepEqual(editor.calls("elicitation/create"), [{ ...question, sessionId: session.id }]);
+    await waitUntil(() => agent.answers().length === 2);
+    assert.deepEqual(new Set(agent.answers()), new Set([{ action: "decline" }, { outcome: { outcome: "cancelled" } }]));
+    await editor.waitFor(({ method }) => method === "$/cancel_request");
+  });
+
   test("its commands are offered before any prompt, and one that clashes is renamed", async (t) => {
     const availableCommands = ["review", "help"].map((name) => ({ name, description: name }));
     const after = { "session/new": [{ update: { sessionUpdate: "available_commands_update", availableCommands } }] };

@@ -1,10 +1,14 @@
 // `algal agent`, the permission policy, and cells that are routed to a coding agent. @tsan
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { binary } from "../../support/algal.mjs";
 import { admit } from "../../support/model.mjs";
 import { askOrganism, organism } from "../../support/organisms.mjs";
+import { waitUntil } from "../../support/wait.mjs";
 import { setUp } from "./support.mjs";
 
 const chosen = (agent) => agent.answers().map(({ outcome }) => outcome.optionId ?? outcome.outcome);
@@ -87,6 +91,34 @@ test("--allow and --workspace also reach an agent that the host file admits", as
   assert.ok(box.exists("project/ran"));
 });
 
+test("at a terminal the person sees the change and chooses, and Enter refuses", async (t) => {
+  const diff = { type: "diff", path: "/a.c", oldText: "same\nold\n", newText: "same\nnew\n" };
+  const announce = { sessionUpdate: "tool_call", toolCallId: "e", kind: "edit", title: "Edit\x1b[2J", content: [diff] };
+  const options = [{ optionId: "ok", name: "Go ahead", kind: "allow_once" }];
+  const { box, agent, flags } = setUp(t, [
+    { update: announce },
+    { request: "session/request_permission", params: { toolCall: { toolCallId: "e" }, options } },
+    { update: { sessionUpdate: "tool_call_update", toolCallId: "e", status: "completed" } },
+    { write: "b.c", text: "" },
+  ]);
+  const env = { ...box.env, SHELL: "/bin/sh", NO_COLOR: "1", ALGAL: binary, AGENT: flags[1] };
+  const command = 'exec "$ALGAL" agent -p go --agent-cmd "$AGENT"';
+  const terminal = spawn("script", ["-qefc", command, "/dev/null"], { cwd: box.dir, env });
+  t.after(() => terminal.kill());
+  let screen = "";
+  terminal.stdout.on("data", (text) => {
+    screen += text;
+  });
+  for (const [index, typed] of ["1\n", "\n"].entries()) {
+    await waitUntil(() => screen.split("Enter to refuse").length > index + 1);
+    terminal.stdin.write(typed);
+  }
+  await once(terminal, "close");
+  assert.match(screen, /\/a\.c\r\n- old\r\n\+ new\r\n {2}1\) Go ahead/);
+  assert.ok(!screen.includes("\x1b[2J"));
+  assert.deepEqual(chosen(agent), ["ok", "no"]);
+});
+
 test("a coding effect is neither retried nor cached", async (t) => {
   const failing = setUp(t, [{ fail: { code: -32603, message: "no" } }]);
   (await runCell(failing.box, { retry: { attempts: 3 } }, failing.flags)).expect(1);
@@ -113,8 +145,8 @@ test("a routed cell gets typed output from the last message, and can call the ho
 });
 
 test("a report that is too long for its cell loses its start, not the work", async (t) => {
-  const { ask } = setUp(t, [{ say: '"\n', times: 400_000 }, { say: "The end." }]);
-  assert.match((await ask()).expect(0).json.outputs.answer, /^\.\.\.["\n]+The end\.$/);
+  const { ask } = setUp(t, [{ say: `${"a".repeat(98)}"\n`, times: 8000 }, { say: "The end." }]);
+  assert.match((await ask()).expect(0).json.outputs.answer, /^\.\.\.[a"\n]+The end\.$/);
 });
 
 test("an answersOnly entry serves classifier and decide cells afresh, elsewhere, with everything refused", async (t) => {

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -107,6 +108,20 @@ TEST(folder_and_environment_are_set_and_nothing_else_is_inherited)
     child_result result;
     ck_assert_int_eq(child_run(&result, &arena, &command, &(child_options){.out.head = 999}, &err), ALGAL_OK);
     ck_assert_str_eq(result.out.head.ptr, "/ 1 4\n0\n1\n2\n141\n");
+}
+
+TEST(running_out_of_descriptors_is_an_error_at_every_step)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    child_result result = {.exit.code = -1};
+    for (limit.rlim_cur = 8; result.exit.code != 7; limit.rlim_cur++) {
+        SCOPED_ARENA(arena);
+        SCOPED_ERROR(err);
+        ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+        if (child_run(&result, &arena, &(child_command){.argv = CHILD_SHELL("exit 7")}, &(child_options){}, &err))
+            ck_assert_msg(str_contains(err.message, STR("Too many open files")), "%s", err.message.ptr);
+    }
 }
 
 TEST(closed_input_is_reported_and_raises_no_signal)
