@@ -57,6 +57,7 @@ static algal_status ask_resident(algal_answer *out, void *context, const algal_r
     delegate_turn taken;
     algal_status status = resident_prompt(&taken, turn, choice_of(turn->executor), call, err);
     out->completion = taken.completion;
+    out->usage = taken.usage;
     TRY(explain_unknown(turn, status, out, err));
     turn->stop_reason = known_stop_reason(taken.stop_reason);
     out->output = coding_text_output(add_loose_ends(call->arena, turn, &taken), call);
