@@ -82,6 +82,11 @@ static algal_str digest_start(const char *name)
     return hex.len >= 4 && hex.len <= 64 && strspn(hex.ptr, "0123456789abcdef") == hex.len ? hex : (algal_str){};
 }
 
+static algal_status fail_ambiguous(algal_error *err, size_t matches, algal_str hex)
+{
+    return FAIL(err, ALGAL_PARSE_FAILED, "%zu digests start with %.*s; give more digits", matches, STR_ARG(hex));
+}
+
 algal_status cli_find_digest(algal_digest *out, cli *app, store_space space, const char *name, algal_error *err)
 {
     algal_str hex = digest_start(name);
@@ -103,23 +108,49 @@ algal_status cli_find_digest(algal_digest *out, cli *app, store_space space, con
         }
     }
     if (matches > 1)
-        return FAIL(err, ALGAL_PARSE_FAILED, "%zu digests start with %s; give more digits", matches, name);
+        return fail_ambiguous(err, matches, hex);
     return matches ? ALGAL_OK : FAIL(err, ALGAL_STORE_MISS, "no digest in the store starts with %s", name);
+}
+
+/* A receipt is filed under the digest of all of it, but people also paste the `digest` member that it shows. */
+static algal_status find_by_own_digest(algal_digest *out, cli *app, algal_store *store, algal_str hex, algal_error *err)
+{
+    digest_list stored;
+    TRY(store_list(&stored, app->arena, store, STORE_RUNS, err));
+    size_t matches = 0;
+    EACH (digest, stored) {
+        SCOPED_ARENA(scratch);
+        SCOPED_ERROR(unreadable);
+        const algal_json *receipt;
+        if (store_get(&receipt, &scratch, store, STORE_RUNS, *digest, &unreadable) == ALGAL_OK &&
+            str_starts_with(str_drop(json_str(JSON_GET(receipt, "digest")), DIGEST_PREFIX_LEN), hex)) {
+            *out = *digest;
+            matches++;
+        }
+    }
+    if (matches > 1)
+        return fail_ambiguous(err, matches, hex);
+    return matches ? ALGAL_OK
+                   : FAIL_HINT(err, ALGAL_STORE_MISS, "`algal runs` lists the stored ones, and --dir chooses the store",
+                               "the store has no receipt %.*s", STR_ARG(hex));
 }
 
 algal_status cli_load_document(const algal_json **out, cli *app, const char *name, algal_error *err)
 {
     if (!digest_start(name).ptr || file_exists(name))
         return json_read_file(out, app->arena, name, JSON_MAX_BYTES + 1, err);
-    algal_digest digest;
     algal_store *store;
-    TRY(cli_find_digest(&digest, app, STORE_RUNS, name, err));
     TRY(cli_store(&store, app, err));
-    TRY(store_get(out, app->arena, store, STORE_RUNS, digest, err));
-    if (!*out)
-        return FAIL_HINT(err, ALGAL_STORE_MISS, "`algal runs` lists the stored ones, and --dir chooses the store",
-                         "the store has no receipt %s", name);
-    return ALGAL_OK;
+    algal_digest digest;
+    algal_status status = cli_find_digest(&digest, app, STORE_RUNS, name, err);
+    if (status != ALGAL_STORE_MISS) {
+        TRY(status);
+        TRY(store_get(out, app->arena, store, STORE_RUNS, digest, err));
+        if (*out)
+            return ALGAL_OK;
+    }
+    TRY(find_by_own_digest(&digest, app, store, digest_start(name), err));
+    return store_get(out, app->arena, store, STORE_RUNS, digest, err);
 }
 
 algal_status cli_load_receipt(algal_receipt *out, cli *app, const char *name, algal_error *err)

@@ -50,7 +50,9 @@ bool str_strip_suffix(algal_str *text, algal_str suffix)
 size_t str_find(algal_str text, algal_str needle)
 {
     const char *start = str_chars(text);
-    const char *found = memmem(start, text.len, str_chars(needle), needle.len);
+    /* The sanitizers check the whole text at each memmem, which would make a loop of splits quadratic. */
+    const char *found = needle.len == 1 ? memchr(start, needle.ptr[0], text.len)
+                                        : memmem(start, text.len, str_chars(needle), needle.len);
     return found ? (size_t)(found - start) : STR_NOT_FOUND;
 }
 

@@ -12,13 +12,12 @@ constexpr size_t MANIFEST_MAX_EDGES = 256;
 /* The most that one port, slot or stored value holds. */
 constexpr size_t VALUE_MAX_BYTES = 262'144;
 
-#define CELL_KINDS(X)                                                                                                  \
-    X(INPUT, input)                                                                                                    \
-    X(CONST, const)                                                                                                    \
-    X(FN, fn)                                                                                                          \
-    X(TOOL, tool)                                                                                                      \
-    X(EXPR, expr) X(STORE, store) X(LOAD, load) X(SLOT, slot) X(SPAWN, spawn) X(ORGANISM, organism) X(REPEAT, repeat)  \
-        X(EACH, each) X(AGENT, agent) X(CLASSIFIER, classifier) X(GATE, gate) X(DECIDE, decide) X(RECALL, recall)
+/* clang-format off */
+#define CELL_KINDS(X) \
+    X(INPUT, input) X(CONST, const) X(FN, fn) X(TOOL, tool) X(EXPR, expr) X(STORE, store) X(LOAD, load) \
+    X(SLOT, slot) X(SPAWN, spawn) X(ORGANISM, organism) X(REPEAT, repeat) X(EACH, each) X(AGENT, agent) \
+    X(CLASSIFIER, classifier) X(GATE, gate) X(DECIDE, decide) X(RECALL, recall)
+/* clang-format on */
 
 typedef enum cell_kind : uint8_t {
 #define CELL_KIND(constant, name) CELL_##constant,
