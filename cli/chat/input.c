@@ -260,7 +260,7 @@ static algal_status open_editor(chat_input *input, algal_arena *arena, algal_err
     edit.el_set(input->editor, EL_PROMPT, label_of);
     edit.el_set(input->editor, EL_HIST, edit.history, input->history);
     edit.el_wset(input->editor, EL_GETCFN, next_character);
-    edit.el_set(input->editor, EL_ADDFN, "complete", "Complete a command", complete);
+    edit.el_wset(input->editor, EL_ADDFN, L"complete", L"Complete a command", complete);
     edit.el_set(input->editor, EL_BIND, "^I", "complete", nullptr);
     edit.el_set(input->editor, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
     edit.el_set(input->editor, EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
