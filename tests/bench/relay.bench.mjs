@@ -71,4 +71,7 @@ const exchange = [{ clock: true }, { request: "fs/read_text_file", params: { pat
 const [near, far] = await measure(Array(EXCHANGES).fill(exchange).flat());
 added("median delay added to a lone update", far.delay - near.delay, 0.2);
 added("time added to a request and its answer", (far.ms - near.ms) / EXCHANGES);
-row({ what: "Relay: peak memory, keeper included", unit: "MiB", ours: Math.max(relayed.mib, far.mib), limit: 15 });
+const memory = (what, { mib }) =>
+  row({ what: `Relay: peak RSS with keeper, ${what}`, unit: "MiB", ours: mib, limit: 15 });
+memory("turns of 1,000 messages", far);
+memory("turns of 1.3 MB of text", relayed);
