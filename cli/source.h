@@ -6,7 +6,7 @@
 
 #define CLI_SOURCE_OPTIONS                                                                                             \
     {.name = "source-root", .value = "DIR", .help = "the folder that imports may not leave (default: the program's)"}, \
-        {.name = "diagnostic-format", .value = "json|text", .help = "how a source error is printed"}
+        {.name = "diagnostic-format", .value = "FORM", .help = "print a source error as json or text"}
 
 /* --source-root and --diagnostic-format, for a command that does not take cli_load_options. */
 extern const cli_option cli_source_options[];

@@ -1,22 +1,23 @@
 /* A diagram as SVG. We write Graphviz's language, and its `dot` places the boxes and labels so that none overlap. */
+#include "kernel/base/text.h"
 #include "kernel/diagram/wording.h"
 #include "kernel/os/child.h"
 
 constexpr int64_t LAYOUT_TIMEOUT_MS = 60'000;
 constexpr size_t MAX_SVG_BYTES = 16'777'216;
 
-#define FONT "fontname=\"Helvetica,Arial,sans-serif\""
+/* The viewer's fonts are not those that Graphviz measured, but every monospaced one is about this wide for its size. */
+#define FONT "fontname=\"DejaVu Sans Mono,Menlo,Consolas,monospace\""
+constexpr double CHARACTER_WIDTH = 0.61;
 
-/* Graphviz reads a label as XML, then expands backslashes, and then reads entities in it once more. */
+/* Graphviz reads a label as XML, and then expands backslashes in it. */
 static void add_escaped(buffer *out, algal_str text)
 {
     for (size_t i = 0; i < text.len; i++) {
         char c = text.ptr[i];
-        if (c == '&')
-            buffer_add_cstr(out, "&amp;amp;");
-        else if (c == '\\')
+        if (c == '\\')
             buffer_add_cstr(out, "\\\\");
-        else if (strchr("<>\"'[]", c))
+        else if (strchr("&<>\"'[]", c))
             buffer_printf(out, "&#%d;", c);
         else
             buffer_add_char(out, c);
@@ -42,7 +43,9 @@ static void add_label(buffer *out, diagram_lines lines, int size, bool faded)
     buffer_add_cstr(out, "label=<<table border=\"0\" cellspacing=\"0\" cellpadding=\"1\">");
     EACH (line, lines) {
         bool bold = styles[line->style].bold;
-        buffer_printf(out, "<tr><td><font point-size=\"%d\" color=\"%s\">%s", size + styles[line->style].growth,
+        int points = size + styles[line->style].growth;
+        int width = (int)((double)text_utf16_length(line->text) * points * CHARACTER_WIDTH) + 8;
+        buffer_printf(out, "<tr><td width=\"%d\"><font point-size=\"%d\" color=\"%s\">%s", width, points,
                       faded ? "#94a3b8" : styles[line->style].colour, bold ? "<b>" : "");
         add_escaped(out, line->text);
         buffer_printf(out, "%s</font></td></tr>", bold ? "</b>" : "");

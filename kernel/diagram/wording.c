@@ -2,7 +2,7 @@
 
 #include "kernel/base/excerpt.h"
 
-constexpr size_t LINE_WIDTH = 38;
+constexpr size_t LINE_WIDTH = 34;
 constexpr size_t MAX_DETAIL = 160;
 
 diagram_category diagram_category_of(cell_kind kind)

@@ -108,7 +108,7 @@ static bool check_node(checker *check, expr_node *node, const algal_json *source
     return true;
 }
 
-bool expr_resolve(expr_node nodes[static EXPR_MAX_PROGRAM_NODES], expr_machine *machine, const algal_json *program)
+bool expr_resolve(expr_node *nodes, expr_machine *machine, const algal_json *program)
 {
     return WITHIN(machine, PROGRAM_BYTES, program->size) && WITHIN(machine, PROGRAM_NODES, program->nodes) &&
            check_node(&(checker){machine, nodes + 1}, nodes, program, 1);
@@ -122,6 +122,6 @@ const algal_json *expr_check(algal_arena *arena, const algal_json *program, cons
         bindings[i] = (expr_binding){names[i], JSON_NULL, machine.bindings};
         machine.bindings = &bindings[i];
     }
-    expr_node nodes[EXPR_MAX_PROGRAM_NODES];
+    expr_node nodes[expr_nodes_needed(program)];
     return expr_resolve(nodes, &machine, program) ? nullptr : machine.error;
 }

@@ -127,7 +127,7 @@ const algal_json *expr_eval(expr_machine *machine, const expr_node *node)
 expr_result expr_evaluate(algal_arena *arena, const algal_json *program, const algal_json *environment, uint64_t fuel)
 {
     expr_machine machine = {.environment = environment, .fuel = fuel, .caller = arena, .arena = arena};
-    expr_node nodes[EXPR_MAX_PROGRAM_NODES];
+    expr_node nodes[expr_nodes_needed(program)];
     const algal_json *value = nullptr;
     if (expr_check_environment(&machine) && expr_resolve(nodes, &machine, program))
         value = expr_eval(&machine, nodes);

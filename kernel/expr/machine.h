@@ -25,7 +25,8 @@ typedef enum expr_limit : uint8_t { EXPR_LIMITS(EXPR_LIMIT) } expr_limit;
 #undef EXPR_LIMIT
 
 /* Whether `amount` is within the limit, as in WITHIN(machine, LIST_LEN, count). */
-#define WITHIN(machine, limit, amount) ((amount) <= EXPR_MAX_##limit || expr_fail_bound((machine), EXPR_LIMIT_##limit))
+#define WITHIN(machine, limit, amount)                                                                                 \
+    ((amount) <= EXPR_MAX_##limit || (expr_fail_bound((machine), EXPR_LIMIT_##limit), false))
 
 typedef struct expr_binding {
     algal_str name;
@@ -109,9 +110,14 @@ expr_apply expr_slen, expr_sconcat, expr_recase, expr_trim, expr_split, expr_joi
 
 /* ---- Checking and evaluating ---- */
 
+/* The room that expr_resolve needs. It touches none for a program that is too large. */
+static inline size_t expr_nodes_needed(const algal_json *program)
+{
+    return program->nodes <= EXPR_MAX_PROGRAM_NODES ? program->nodes : 1;
+}
+
 /* The static check against the machine's environment. The root is `nodes[0]`. */
-[[nodiscard]] bool expr_resolve(expr_node nodes[static EXPR_MAX_PROGRAM_NODES], expr_machine *machine,
-                                const algal_json *program);
+[[nodiscard]] bool expr_resolve(expr_node *nodes, expr_machine *machine, const algal_json *program);
 const algal_json *expr_eval(expr_machine *machine, const expr_node *node);
 /* Evaluates an argument of a lazy operator, and checks it against the table. */
 const algal_json *expr_argument(expr_machine *machine, const expr_call *call, size_t index);

@@ -162,33 +162,52 @@ static lowered invoke_for_port(lowering *lower, invocation call, typed_name outp
 }
 
 /* A tool may leave an output out, so each arrives as a list of none or one. */
-static lowered call_tool(lowering *lower, const term *step, site at, const tool_syntax *tool)
+static pure gather_outputs(lowering *lower, algal_str tool_cell, typed_names outputs)
 {
     algal_arena *arena = lower->arena;
-    site calling = site_of_helper(lower, at, STR("tool"), (algal_str){});
-    emit_invocation(lower,
-                    (invocation){calling, origin_at(calling, ROLE_TOOL, step), .tool = tool->tool,
-                                 .arguments = pass_arguments(lower, step, at, tool->inputs), .outputs = tool->outputs});
-
-    pure results = {.type = type_of_record(tool->outputs)};
+    pure record = {.type = type_of_record(outputs)};
     json_members fields = {};
-    EACH (output, tool->outputs) {
+    EACH (output, outputs) {
         algal_str port = str_format(arena, "value-%zu", fields.count + 1);
         const algal_json *value = FORM(lower, "get", JSON(arena, port), JSON(arena, 0U));
         PUSH(arena, &fields,
              {output->name, type_is_textual(output->type) ? FORM(lower, "sconcat", JSON(arena, ""), value) : value});
-        PUSH(arena, &results.reads,
-             {port, {{.kind = TYPE_JSON}, {calling.id, output->port}}, .many = true, .optional = true});
+        PUSH(arena, &record.reads,
+             {port, {{.kind = TYPE_JSON}, {tool_cell, output->port}}, .many = true, .optional = true});
     }
-    results.program = json_object_of(arena, fields);
+    record.program = json_object_of(arena, fields);
+    return record;
+}
 
-    /* With an arm's port as well, this cell would run even when the tool had failed. */
-    const feed *control = lower->graph->control;
-    lower->graph->control = nullptr;
+static lowered call_tool(lowering *lower, const term *step, site at, const tool_syntax *tool)
+{
+    algal_arena *arena = lower->arena;
+    site calling = site_of_helper(lower, at, STR("tool"), (algal_str){});
+    feed_list arguments = pass_arguments(lower, step, at, tool->inputs);
+    emit_invocation(lower, (invocation){calling, origin_at(calling, ROLE_TOOL, step), .tool = tool->tool,
+                                        .arguments = arguments, .outputs = tool->outputs});
+
+    /* A cell with no input at all is skipped, so this one needs one that comes even if no output does. */
+    pure results = gather_outputs(lower, calling.id, tool->outputs);
+    if (!lower->graph->control) {
+        bool has_value = arguments.count && !type_is_mailbox(arguments.items[0].value.type);
+        PUSH(arena, &results.reads,
+             has_value ? (feed){STR("source-trigger"), .value = arguments.items[0].value}
+                       : emit_trigger(lower, at, step, STR("source-trigger")));
+    }
+    /* It therefore runs after a failure that is caught, too, and must then fail as well. */
+    if (lower->caught == step) {
+        PUSH(arena, &results.reads,
+             {STR("failure"),
+              {{.kind = TYPE_JSON}, {calling.id, tool->outputs.items[0].port}},
+              .many = true,
+              .optional = true,
+              .on_fail = true});
+        results.program = FORM(lower, "nth", FORM(lower, "list", results.program),
+                               FORM(lower, "len", FORM(lower, "get", JSON(arena, "failure"))));
+    }
     site gathering = site_of_helper(lower, at, (algal_str){}, STR("results"));
-    lowered value = emit_expression(lower, at.id, origin_at(gathering, ROLE_TOOL_RESULTS, step), results, nullptr);
-    lower->graph->control = control;
-    return value;
+    return emit_expression(lower, at.id, origin_at(gathering, ROLE_TOOL_RESULTS, step), results, nullptr);
 }
 
 static const symbol *find_callee(lowering *lower, const term *step)

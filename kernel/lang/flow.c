@@ -97,6 +97,7 @@ lowered lower_catch(lowering *lower, const term *step, site at)
     site trying = {str_format(lower->arena, "try-%zu", ++lower->catches), at.title};
     size_t first_cell = lower->graph->cells.count;
     arms all = {.branch = step};
+    lower->caught = attempt;
     add_result(lower, &all, lower_step(lower, attempt, trying));
     lowered failure =
         emit_failure(lower, step, site_of_helper(lower, trying, STR("failure"), STR("failure")), first_cell);

@@ -51,16 +51,25 @@ static bool is_reserved(algal_str word)
     return false;
 }
 
+/* The offset just past the first `closer` at or after `from`, or 0. memchr is many times faster than memmem here. */
+static uint32_t offset_past(algal_str text, size_t from, algal_str closer)
+{
+    const char *end = text.ptr + text.len;
+    for (const char *at = text.ptr + from; (at = memchr(at, closer.ptr[0], (size_t)(end - at))); at++)
+        if (str_starts_with((algal_str){at, (size_t)(end - at)}, closer))
+            return (uint32_t)((size_t)(at - text.ptr) + closer.len);
+    return 0;
+}
+
 static bool skip_comment(lexer *lex)
 {
     bool is_block = ahead(lex, 1) == '*';
     if (!is_block && ahead(lex, 1) != '/')
         return false;
-    algal_str closer = is_block ? STR("*/") : STR("\n");
-    size_t length = str_find(str_drop(lex->text, lex->at + 2), closer);
-    if (is_block && length == STR_NOT_FOUND)
+    uint32_t end = offset_past(lex->text, lex->at + 2, is_block ? STR("*/") : STR("\n"));
+    if (is_block && !end)
         source_fail(lex->pass, (source_span){lex->at, lex->at + 2}, "end it with */", "this comment is never closed");
-    lex->at = (uint32_t)(length == STR_NOT_FOUND ? lex->text.len : lex->at + 2 + length + closer.len);
+    lex->at = end ? end : (uint32_t)lex->text.len;
     return true;
 }
 

@@ -53,6 +53,7 @@ typedef struct lowering {
     algal_arena *arena;
     graph *graph;
     const symbol *scope; /* innermost first */
+    const term *caught;  /* the step that the latest `catch` covers */
     size_t bindings;     /* these three number the cells' ids */
     size_t branches;
     size_t catches;
