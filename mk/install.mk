@@ -14,4 +14,4 @@ install: all
 	install -d "$(INSTALL_ROOT)/lib/pkgconfig" "$(INSTALL_ROOT)/share/algal"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(KERNEL_LIBS)|' mk/algal.pc.in \
 	    >"$(INSTALL_ROOT)/lib/pkgconfig/algal.pc"
-	tar -c --exclude=.algal schemas examples | tar -x --no-same-owner -C "$(INSTALL_ROOT)/share/algal"
+	tar -c --exclude=.algal schemas examples editors | tar -x --no-same-owner -C "$(INSTALL_ROOT)/share/algal"
