@@ -2,6 +2,7 @@
 
 #include "kernel/base/text.h"
 #include "kernel/memory/context.h"
+#include "kernel/memory/datalog.h"
 
 #include <math.h>
 
@@ -132,6 +133,14 @@ FUNCTION(compact_context)
     return RESULT(MEMBER("view", view), MEMBER("archive", INPUT("source")));
 }
 
+FUNCTION(query_memory)
+{
+    const algal_json *result;
+    TRY(datalog_query(&result, arena, INPUT("snapshot"), INPUT("program"), err));
+    out->extra_cost = (uint64_t)JSON_GET(result, "work")->number;
+    return RESULT(MEMBER("result", result));
+}
+
 static const algal_json label_a = {ALGAL_JSON_STRING, .nodes = 1, .size = 3, .string = STR_INIT("a"),
                                    .longest_string = 1};
 static const algal_json label_b = {ALGAL_JSON_STRING, .nodes = 1, .size = 3, .string = STR_INIT("b"),
@@ -166,6 +175,8 @@ static const algal_function builtins[] = {
             PORTS(PORT("value", CHOICE, .labels = &labels_a_b)), 10),
     BUILTIN("manifest.compile.v1", "Turns a plan of one to four steps into a manifest.", compile_plan,
             PORTS(PORT("plan", JSON)), PORTS(PORT("manifest", JSON)), 50),
+    BUILTIN("memory.query.v1", "Answers a Datalog query over a snapshot, with proofs.", query_memory,
+            PORTS(PORT("program", JSON), PORT("snapshot", JSON)), PORTS(PORT("result", JSON)), 10),
     BUILTIN("not.v1", "Negates a boolean.", negate, JSON_VALUE, JSON_VALUE, 5),
     BUILTIN("pick.v1", "Gives one field of a record, or null.", pick, PORTS(PORT("field", TEXT), PORT("record", JSON)),
             JSON_VALUE, 10),
