@@ -2,7 +2,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 
-const char *cli_topic_name(cli_topic topic)
+static const char *topic_name(cli_topic topic)
 {
     static const char *const names[] = {
         [CLI_RUNNING] = "Run and check",
@@ -38,7 +38,7 @@ static void print_overview(void)
             if ((*command)->topic != topic)
                 continue;
             if (is_first)
-                print_heading(cli_topic_name(topic));
+                print_heading(topic_name(topic));
             is_first = false;
             printf("  %-12s %s\n", (*command)->name, (*command)->summary);
         }
@@ -47,18 +47,22 @@ static void print_overview(void)
          "The exit status is 0 for success, 1 for a negative result and 2 for an error.");
 }
 
+const char *cli_option_usage(algal_arena *arena, const cli_option *option)
+{
+    buffer usage = {.arena = arena};
+    if (option->letter)
+        buffer_printf(&usage, "-%c, ", option->letter);
+    buffer_printf(&usage, "--%s", option->name);
+    if (option->value)
+        buffer_printf(&usage, " %s", option->value);
+    return buffer_str(&usage).ptr;
+}
+
 static void print_options(algal_arena *arena, cli_option_list options)
 {
-    constexpr int name_width = 26;
     print_heading("Options");
-    EACH (each, options) {
-        const cli_option *option = *each;
-        buffer name = {.arena = arena};
-        if (option->letter)
-            buffer_printf(&name, "-%c, ", option->letter);
-        buffer_printf(&name, "--%s %s", option->name, option->value ? option->value : "");
-        printf("  %-*s %s\n", name_width, buffer_str(&name).ptr, option->help);
-    }
+    EACH (option, options)
+        printf("  %-26s %s\n", cli_option_usage(arena, *option), (*option)->help);
 }
 
 static void print_subcommands(const cli_command *command)

@@ -49,8 +49,7 @@ static algal_status fail_usage(const cli *app, cli_path path, algal_str word, st
     return ALGAL_PARSE_FAILED;
 }
 
-/* The commands that may follow `path`. */
-static cli_path next_commands(algal_arena *arena, cli_path path)
+cli_path cli_next_commands(algal_arena *arena, cli_path path)
 {
     cli_path next = {};
     for (const cli_command *const *top = cli_commands; path.count == 0 && *top; top++)
@@ -64,7 +63,7 @@ static cli_path next_commands(algal_arena *arena, cli_path path)
 /* Adds the command called `word` to the path. Where the path may end, any other word is an operand. */
 static algal_status follow(bool *followed, cli_path *path, const cli *app, algal_str word, algal_error *err)
 {
-    cli_path next = next_commands(app->arena, *path);
+    cli_path next = cli_next_commands(app->arena, *path);
     str_list names = {};
     EACH (command, next) {
         *followed = str_is(word, (*command)->name);

@@ -18,9 +18,11 @@ typedef LIST(const cli_option *) cli_option_list;
 
 /* Every option that the command at the end of `path` takes. */
 cli_option_list cli_options_of(algal_arena *arena, cli_path path);
+/* Such as `-p, --prompt TEXT`. */
+const char *cli_option_usage(algal_arena *arena, const cli_option *option);
+/* The commands that may follow `path`. */
+cli_path cli_next_commands(algal_arena *arena, cli_path path);
 /* Such as `algal store put`. */
 const char *cli_path_name(algal_arena *arena, cli_path path);
-/* The heading that a topic has in help. */
-const char *cli_topic_name(cli_topic topic);
 
 void cli_print_help(const cli *app, cli_path path);

@@ -14,4 +14,8 @@ install: all
 	install -d "$(INSTALL_ROOT)/lib/pkgconfig" "$(INSTALL_ROOT)/share/algal"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(KERNEL_LIBS)|' mk/algal.pc.in \
 	    >"$(INSTALL_ROOT)/lib/pkgconfig/algal.pc"
+	cd "$(INSTALL_ROOT)/share" && install -d man/man1 bash-completion/completions zsh/site-functions
+	$(BUILD)/algal describe man >"$(INSTALL_ROOT)/share/man/man1/algal.1"
+	$(BUILD)/algal describe bash >"$(INSTALL_ROOT)/share/bash-completion/completions/algal"
+	$(BUILD)/algal describe zsh >"$(INSTALL_ROOT)/share/zsh/site-functions/_algal"
 	tar -c --exclude=.algal schemas examples editors | tar -x --no-same-owner -C "$(INSTALL_ROOT)/share/algal"

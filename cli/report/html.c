@@ -10,10 +10,29 @@ static const char style_sheet[] = {
 constexpr size_t FOLD_FROM_BYTES = 600;
 constexpr size_t SHOWN_MAX_BYTES = 32'768;
 
+/* Pages get passed around, and whoever has a whole `cap:CLASS:sha256:HEX` has the right that it stands for. */
+static algal_str without_handles(algal_arena *arena, algal_str text)
+{
+    constexpr size_t shown_digits = 8;
+    buffer out = {.arena = arena};
+    for (algal_str piece; str_split(&piece, &text, STR(":sha256:"));) {
+        buffer_add(&out, piece);
+        if (!text.ptr)
+            break;
+        buffer_add(&out, STR(":sha256:"));
+        algal_str hex = str_take(text, DIGEST_TEXT_LEN - DIGEST_PREFIX_LEN);
+        if (str_contains(text_tail(piece, 68), STR("cap:")) && digest_parse_hex(&(algal_digest){}, hex)) {
+            buffer_printf(&out, "%.*s…", STR_ARG(str_take(hex, shown_digits)));
+            text = str_drop(text, hex.len);
+        }
+    }
+    return buffer_str(&out);
+}
+
 static void add_escaped(buffer *page, algal_str text)
 {
     SCOPED_ARENA(scratch);
-    text = text_printable(&scratch, text);
+    text = text_printable(&scratch, without_handles(&scratch, text));
     for (size_t i = 0; i < text.len; i++) {
         if (strchr("<>&\"'", text.ptr[i]))
             buffer_printf(page, "&#%d;", text.ptr[i]);

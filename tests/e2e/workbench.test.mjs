@@ -89,6 +89,15 @@ test("a user's text stays text in the pages of a review and of its evidence", (t
   const box = sandbox(t);
   box.ok(["demo", "start", "<script>", "--evidence", box.write("evidence.json", { [HOSTILE]: HOSTILE })]);
   assertSelfContained(box.read("<script>/report.html"));
+  assert.deepEqual(
+    new Set(
+      box
+        .read("<script>/report.html")
+        .matchAll(/cap:[a-z-]+:sha256:(\w+)/g)
+        .map(([, hex]) => hex.length),
+    ),
+    new Set([8]),
+  );
   box.ok(["demo", "export", "<script>"]);
   assertSelfContained(box.run(["report", "<script>/evidence.algal.json"]).expect(0).stdout);
 });
