@@ -14,6 +14,8 @@ install: all
 	install -d "$(INSTALL_ROOT)/lib/pkgconfig" "$(INSTALL_ROOT)/share/algal"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(KERNEL_LIBS)|' mk/algal.pc.in \
 	    >"$(INSTALL_ROOT)/lib/pkgconfig/algal.pc"
+	install -D -m 644 LICENSE README.md -t "$(INSTALL_ROOT)/share/doc/algal"
+	install -D -m 644 docs/*.* -t "$(INSTALL_ROOT)/share/doc/algal/docs"
 	cd "$(INSTALL_ROOT)/share" && install -d man/man1 bash-completion/completions zsh/site-functions
 	$(BUILD)/algal describe man >"$(INSTALL_ROOT)/share/man/man1/algal.1"
 	$(BUILD)/algal describe bash >"$(INSTALL_ROOT)/share/bash-completion/completions/algal"

@@ -5,4 +5,4 @@ lint: toolchain
 	@scripts/lint
 
 lint-flags: $(GENERATED)
-	@echo $(SOURCE_FLAGS)
+	@echo $(SOURCE_FLAGS) -idirafter kernel
