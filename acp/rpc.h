@@ -69,6 +69,16 @@ void rpc_refuse_with(const rpc_message *request, const algal_json *fault);
 /* The message is put on one line; `data` may be nullptr. */
 const algal_json *rpc_fault(algal_arena *arena, rpc_code code, algal_str message, const algal_json *data);
 
+/* A notification that is sent over and over with one value changed, as when text streams: the rest is spelled once. */
+typedef struct rpc_template {
+    algal_str before;
+    algal_str after;
+} rpc_template;
+
+/* The first member of `params` that is null, at any depth, marks the place of the value. */
+rpc_template rpc_template_of(algal_arena *arena, const char *method, const algal_json *params);
+void rpc_notify_with(rpc *peer, rpc_template frame, const algal_json *value);
+
 /* ---- Calling the peer ---- */
 
 typedef struct rpc_response {

@@ -91,11 +91,15 @@ static void track_call(transcript *self, const algal_json *update)
         PUSH(&self->calls_arena, &self->open_calls, str_copy(&self->calls_arena, id));
 }
 
+static const algal_json *notification(algal_arena *arena, const transcript *self, const algal_json *update)
+{
+    return JSON_OBJECT(arena, MEMBER("sessionId", self->session->id), MEMBER("update", update));
+}
+
 static void notify(const transcript *self, const algal_json *update)
 {
     SCOPED_ARENA(scratch);
-    rpc_notify(self->session->editor, "session/update",
-               JSON_OBJECT(&scratch, MEMBER("sessionId", self->session->id), MEMBER("update", update)));
+    rpc_notify(self->session->editor, "session/update", notification(&scratch, self, update));
 }
 
 void transcript_send(transcript *self, const algal_json *update)
@@ -128,12 +132,17 @@ static void append(transcript *self, const log_entry *entry)
 }
 
 /* Takes a chunk off the start of `text`. */
-static const algal_json *next_chunk(algal_arena *arena, const speech *said, algal_str *text)
+static const algal_json *next_chunk(algal_arena *arena, algal_str *text)
 {
     algal_str piece = text->len > CHUNK_BYTES ? text_head(*text, CHUNK_BYTES) : *text;
     *text = str_drop(*text, piece.len);
+    return JSON(arena, piece);
+}
+
+static const algal_json *chunk_update(algal_arena *arena, const speech *said, const algal_json *text)
+{
     return JSON_OBJECT(arena, MEMBER("sessionUpdate", said->kind), MEMBER("messageId", said->message_id),
-                       MEMBER("content", text_block(arena, piece)));
+                       MEMBER("content", JSON_OBJECT(arena, MEMBER("type", "text"), MEMBER("text", text))));
 }
 
 static void log_speech(transcript *self)
@@ -141,7 +150,7 @@ static void log_speech(transcript *self)
     speech *said = &self->speech;
     for (algal_str rest = str_drop((algal_str){said->text.ptr, said->text.len}, said->logged); rest.len > 0;) {
         SCOPED_ARENA(scratch);
-        append(self, &(log_entry){.update = next_chunk(&scratch, said, &rest)});
+        append(self, &(log_entry){.update = chunk_update(&scratch, said, next_chunk(&scratch, &rest))});
     }
     said->logged = said->text.len;
 }
@@ -194,10 +203,15 @@ static void add_to_speech(transcript *self, algal_str text)
 
 static void speak(transcript *self, algal_str text)
 {
+    speech *said = &self->speech;
     add_to_speech(self, text);
-    while (text.len > 0) {
+    if (!said->frame.before.ptr)
+        said->frame = rpc_template_of(&said->arena, "session/update",
+                                      notification(&said->arena, self, chunk_update(&said->arena, said, JSON_NULL)));
+    while (text.len > 0 && !self->muted) {
         SCOPED_ARENA(scratch);
-        transcript_send(self, next_chunk(&scratch, &self->speech, &text));
+        rpc_notify_with(self->session->editor, said->frame, next_chunk(&scratch, &text));
+        self->after_text |= str_equal(said->kind, MESSAGE);
     }
 }
 
@@ -212,9 +226,10 @@ static void begin_paragraph(transcript *self, algal_str kind)
 
 void transcript_stream(transcript *self, algal_str kind, algal_str text)
 {
+    SCOPED_ARENA(scratch);
     SCOPED_LOCK(&self->lock);
     begin_paragraph(self, kind);
-    speak(self, text);
+    speak(self, text_repair(&scratch, text));
 }
 
 void transcript_say(transcript *self, algal_str markdown, bool memorable)

@@ -54,6 +54,7 @@ typedef struct speech {
     algal_arena arena;
     algal_str kind;
     algal_str message_id;
+    rpc_template frame; /* of its chunks */
     buffer text;
     size_t logged;
     int64_t logged_at;

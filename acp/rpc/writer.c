@@ -93,10 +93,8 @@ void rpc_writer_stop(rpc *peer)
     fcntl(peer->options.output, F_SETFL, peer->writer.output_flags);
 }
 
-void rpc_write(rpc *peer, const algal_json *body)
+void rpc_notify_with(rpc *peer, rpc_template frame, const algal_json *value)
 {
-    SCOPED_ARENA(scratch);
-    const algal_json *frame = JSON_WITH(&scratch, body, MEMBER("jsonrpc", "2.0"));
     size_t backlog = rpc_being_read == peer ? READER_BACKLOG_BYTES : BACKLOG_BYTES;
 
     rpc_writer *writer = &peer->writer;
@@ -107,6 +105,26 @@ void rpc_write(rpc *peer, const algal_json *body)
         return;
     if (writer->queue.len == 0)
         pthread_cond_broadcast(&writer->changed);
-    buffer_add_json(&writer->queue, frame);
-    buffer_add_char(&writer->queue, '\n');
+    buffer_add(&writer->queue, frame.before);
+    buffer_add_json(&writer->queue, value);
+    buffer_add(&writer->queue, frame.after);
+}
+
+static const algal_json *framed(algal_arena *arena, const algal_json *body)
+{
+    return JSON_WITH(arena, body, MEMBER("jsonrpc", "2.0"));
+}
+
+void rpc_write(rpc *peer, const algal_json *body)
+{
+    SCOPED_ARENA(scratch);
+    rpc_notify_with(peer, (rpc_template){.after = STR("\n")}, framed(&scratch, body));
+}
+
+rpc_template rpc_template_of(algal_arena *arena, const char *method, const algal_json *params)
+{
+    algal_str text =
+        algal_json_text(arena, framed(arena, JSON_OBJECT(arena, MEMBER("method", method), MEMBER("params", params))));
+    size_t place = str_find(text, STR("\":null")) + strlen("\":");
+    return (rpc_template){str_take(text, place), STR_JOIN(arena, str_drop(text, place + strlen("null")), STR("\n"))};
 }

@@ -1,7 +1,7 @@
 // Organisms as slash commands. @tsan
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -186,4 +186,15 @@ test("the one answer streams once, with usage; a provider's failure is an error 
   assert.match(error.message, /cell say failed.*HTTP 400/);
   assert.equal(error.data.algal.outcome, "failed");
   assert.ok(editor.updates(session.id).some(({ content }) => /Cell `say` failed/.test(content?.text)));
+});
+
+test("source is a command too, described by its first comment, and its mistakes are shown in place", async (t) => {
+  const box = sandbox(t);
+  box.ok(["new", "hello"]);
+  const source = box.read(globSync("**/hello.algal", { cwd: box.dir })[0]);
+  box.write("organisms/greet.algal", `\uFEFF// Says hello.\n${source}`.replaceAll("\n", "\r\n"));
+  box.write("organisms/typo.algal", source.replace(/^program/m, "progam"));
+  const session = await (await openEditor(t, box)).newSession();
+  assert.equal(session.commands.find(({ name }) => name === "greet").description, "Says hello.");
+  assert.match((await session.prompt("/typo x")).text, /^```\n.*typo.algal.*progam.*\^/s);
 });
