@@ -57,7 +57,11 @@ const ended = first.request("session/prompt", { sessionId: id, prompt }).catch((
 const { toolCall, options } = await Promise.race([gate.promise, ended]);
 assert.ok(toolCall, "the turn ended before its gate");
 showUpdates(first.updates(id));
-show("gate", "yellow", `${toolCall.content[0].content.text}\n${options.map(({ name }) => `[${name}]`).join(" ")}`);
+show(
+  "gate",
+  "yellow",
+  `${toolCall.title}\n${toolCall.content[0].content.text}\n${options.map(({ name }) => `[${name}]`).join(" ")}`,
+);
 
 step("While the gate is open, the agent is killed.");
 show("kill", "red", `pid ${first.child.pid} ended by ${(await first.kill()).signal}`);

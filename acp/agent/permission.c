@@ -75,14 +75,15 @@ static bool is_refusal(algal_str label)
     return false;
 }
 
-static algal_str describe_gate(algal_arena *arena, const algal_question *question)
+static algal_str describe_gate(algal_arena *arena, const algal_question *question, algal_str title)
 {
     const algal_json *inputs = JSON_GET(question->subject, "inputs");
     const algal_json *subject = inputs && JSON_GET(question->subject, "turn") && !JSON_GET(question->subject, "cells")
                                     ? inputs
                                     : question->subject;
     buffer text = {.arena = arena};
-    buffer_add(&text, markdown_plain(arena, question->prompt));
+    if (!str_equal(str_trim(question->prompt), title) || json_count(subject) == 0)
+        buffer_add(&text, markdown_plain(arena, question->prompt));
     /* All of it is shown, however long: the person is approving it. */
     EACH_MEMBER (member, subject) {
         bool is_text = json_is(member->value, ALGAL_JSON_STRING);
@@ -110,7 +111,7 @@ static algal_status ask_gate(size_t *out, running_turn *turn, const algal_questi
     algal_str title = text_first_line(question->prompt.len > 0 ? question->prompt : question->path, TITLE_CHARACTERS);
     const algal_json *fields =
         JSON_OBJECT(&scratch, MEMBER("title", title), MEMBER("kind", "other"),
-                    MEMBER("content", text_content(&scratch, describe_gate(&scratch, question))));
+                    MEMBER("content", text_content(&scratch, describe_gate(&scratch, question, title))));
     algal_status status = permission_request(out, turn, waiting_call(&scratch, turn, fields, true),
                                              json_array_of(&scratch, options), err);
     if (status == ALGAL_CANCELLED || (status == ALGAL_OK && *out < options.count - 1))

@@ -35,6 +35,8 @@ static algal_status serve(cli *app, algal_error *err)
 
     /* Each turn has new threads, and with a heap for each the memory of a long session creeps up. */
     mallopt(M_ARENA_MAX, 1);
+    /* Left to itself, malloc raises this after one huge turn, and then never gives such memory back. */
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
 
     agent_table setup;
     TRY(cli_agent_table(&setup, app, err));

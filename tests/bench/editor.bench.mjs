@@ -132,26 +132,33 @@ async function benchStreaming() {
   });
 }
 
+/** An agent with a store of its own, `count` turns into a conversation. Gives a function that takes the next turn. */
+async function conversationAt(stack, count) {
+  const box = stack.use(sandbox());
+  const client = stack.use(
+    new Client(box, [binary, "acp", "--responses", box.write("answers.json", { assistant: "Done." })]),
+  );
+  const session = await client.newSession();
+  let turns = 0;
+  const takeTurn = () => client.complete(session, `This is prompt ${++turns}.`);
+  while (turns < count) await takeTurn();
+  return takeTurn;
+}
+
 async function benchTurns() {
-  using box = sandbox();
-  const log = openSync(box.path("log"), "a");
+  await using stack = new AsyncDisposableStack();
+  const log = stack.adopt(openSync(stack.use(sandbox()).path("log"), "a"), closeSync);
   const sync = () => {
     writeSync(log, "x".repeat(200));
     fdatasyncSync(log);
   };
-  await using client = new Client(box, [
-    binary,
-    "acp",
-    "--responses",
-    box.write("answers.json", { assistant: "Done." }),
-  ]);
-  const session = await client.newSession();
-  const turns = (runs) => time((n) => client.complete(session, `This is prompt ${n}.`), { runs, warmups: 0 });
-  await turns(80);
-  const [early, syncMs] = [await turns(41), await time(sync, { runs: 201 })];
-  await turns(859);
-  const late = await turns(41);
-  closeSync(log);
+  // The three take turns, as a disk's speed drifts.
+  const actions = [await conversationAt(stack, 80), await conversationAt(stack, 980), sync];
+  const samples = actions.map(() => []);
+  for (let round = 0; round < 41; round++)
+    for (const [index, action] of actions.entries())
+      samples[index].push(await time(action, { runs: 1, warmups: action === sync ? 1 : 0 }));
+  const [early, late, syncMs] = samples.map(median);
   row({ what: "A durable turn of the assistant", unit: "ms", ours: early });
   row({ what: "The same, in the time of an append and `fdatasync`", unit: "syncs", ours: early / syncMs, limit: 30 });
   row({ what: "Turn 1,000 against turn 100", unit: "×", ours: late / early, limit: 1.5 });

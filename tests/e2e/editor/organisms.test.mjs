@@ -165,12 +165,18 @@ test("a broken file hides no other, none shadows a built-in, and new files appea
 });
 
 test("children resolve among the folders", async (t) => {
-  const args = ["--organisms", examples, "--responses", join(examples, "refine.responses.json")];
-  const { session } = await start(t, {}, { args });
-  const inputs = Object.values(JSON.parse(readFileSync(join(examples, "refine.args.json"))))[0];
-  const turn = await session.prompt(`/refine ${JSON.stringify(inputs)}`);
-  assert.equal(turn.outcome, "complete", turn.text);
-  assert.ok(turn.toolCalls.some(({ title }) => /\/r1\//.test(title)));
+  const box = sandbox(t);
+  const child = box.write("shared/child.algal.json", echo({ a: "text" }));
+  const parent = echo({ a: "text" });
+  parent.cells.push({ id: "inner", kind: "organism", manifest: box.ok(["digest", child]).digest });
+  parent.edges.push({ from: { cell: "in", port: "a" }, to: { cell: "inner", port: "a" } });
+  parent.interface.outputs.a.cell = "inner";
+  box.write("organisms/parent.algal.json", parent);
+
+  const alone = await (await openEditor(t, box)).newSession();
+  assert.equal((await alone.prompt("/parent hello")).outcome, "failed");
+  const together = await (await openEditor(t, box, { args: ["--organisms", "shared"] })).newSession();
+  assert.equal((await together.prompt("/parent hello")).text, "hello");
 });
 
 test("the one answer streams once, with usage; a provider's failure is an error that names the cell", async (t) => {
