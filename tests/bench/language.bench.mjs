@@ -33,7 +33,7 @@ using box = sandbox();
 for (let index = 0; index < 16; index++) box.write(`part${index}.algal`, fullFile(index));
 const command = (...args) => time(() => box.run(args).expect(0), { runs: 21 });
 
-const start = { unit: "ms", peer: nanoseconds("start", binary) / 1e6, peerName: "to start algal", target: 1 };
+const start = { unit: "ms CPU", peer: nanoseconds("start", binary) / 1e6, peerName: "to start algal", target: 1 };
 row({
   what: "Compile examples/implement.algal",
   ours: nanoseconds("compile", join(root, "examples/implement.algal")) / 1e6,

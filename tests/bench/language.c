@@ -1,4 +1,5 @@
-/* Prints the least time, in nanoseconds, of `compile FILE`, of `start PROGRAM`, or with no argument of an evaluation.
+/* Prints the least CPU time, in nanoseconds, of `compile FILE`, of `start PROGRAM`, or with no argument of an
+ * evaluation.
  */
 #include "kernel/expr/expr.h"
 #include "kernel/lang/lang.h"
@@ -7,6 +8,8 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,7 +20,7 @@ constexpr int EVALUATIONS = 10'000;
 static double nanoseconds(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return ((double)now.tv_sec * 1e9) + (double)now.tv_nsec;
 }
 
@@ -39,13 +42,14 @@ static double time_starting(char *path)
     posix_spawn_file_actions_t quiet;
     posix_spawn_file_actions_init(&quiet);
     posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    double start = nanoseconds();
     pid_t child;
+    struct rusage used;
     if (posix_spawn(&child, path, &quiet, nullptr, (char *[]){path, "--version", nullptr}, environ) != 0 ||
-        waitpid(child, nullptr, 0) < 0)
+        wait4(child, nullptr, 0, &used) < 0)
         exit(EXIT_FAILURE);
     posix_spawn_file_actions_destroy(&quiet);
-    return nanoseconds() - start;
+    timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
+    return ((double)used.ru_utime.tv_sec * 1e9) + ((double)used.ru_utime.tv_usec * 1e3);
 }
 
 static double time_evaluating(void)
