@@ -6,8 +6,8 @@
 constexpr size_t CHUNK_BYTES = 8192;
 /* Streamed text reaches the log in batches, so a crash loses at most the pieces that came this close together. */
 constexpr int64_t LOG_EVERY_MS = 100;
-/* A longer message is remembered in parts, so that no more of it is held than this. */
-constexpr size_t MAX_HELD_BYTES = 131'072;
+/* Any answer of a model fits. A coding agent's may not, and is then remembered in parts. */
+constexpr size_t MAX_HELD_BYTES = VALUE_MAX_BYTES;
 
 static const algal_str MESSAGE = STR_INIT("agent_message_chunk");
 static const algal_str THOUGHT = STR_INIT("agent_thought_chunk");

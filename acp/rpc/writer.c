@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Past this a sender waits for the peer. It is small so that an answer to a cancel has little to queue behind. */
-constexpr size_t BACKLOG_BYTES = 65'536;
+constexpr size_t BACKLOG_BYTES = 262'144;
 /* The reading thread waits only when the peer has plainly stopped reading, or two peers could wait on each other. */
 constexpr size_t READER_BACKLOG_BYTES = 2 * RPC_MAX_FRAME_BYTES;
 /* How long a peer may go without reading once the connection has ended. */
