@@ -109,11 +109,14 @@ static void add_script(protection *rules, algal_str word)
  */
 static bool next_word(algal_str *out, const char **rest)
 {
-    *rest += strspn(*rest, " \t\"'<>");
+    *rest += strspn(*rest, " \t\"'<>)");
     size_t length = strcspn(*rest, " \t\"'<>;&|()`\n");
     *out = length ? (algal_str){*rest, length} : STR(";");
     bool found = **rest != '\0';
     *rest += length ? length : found;
+    /* In `node -e "require('./a.js')"` the bracket opens a call, and no command. */
+    if (length && !str_ends_with(*out, STR("$")))
+        *rest += strspn(*rest, "(");
     return found;
 }
 

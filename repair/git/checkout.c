@@ -88,8 +88,10 @@ algal_status checkout_expected(listing *out, algal_arena *arena, checkout *work,
     for (listing_pair pair = {.left_files = &files, .right_files = &work->carried}; listing_pair_next(&pair);)
         out->items[out->count++] = pair.left ? *pair.left : *pair.right;
     for (listing_pair pair = {.left_files = out, .right_files = &work->written}; listing_pair_next(&pair);)
-        if (listed_equal(pair.left, pair.right))
+        if (listed_equal(pair.left, pair.right)) {
             out->items[pair.left_next - 1].stamp = pair.right->stamp;
+            out->items[pair.left_next - 1].intact = pair.right->intact;
+        }
     return ALGAL_OK;
 }
 
@@ -141,6 +143,11 @@ algal_status checkout_capture(object_name *out, checkout *work, object_name base
     SCOPED_ARENA(scratch);
     listing files;
     TRY(scan_work(&files, &scratch, work, base, err));
+    /* The reset that follows need not look at these files again. */
+    for (listing_pair pair = {.left_files = &work->written, .right_files = &files}; listing_pair_next(&pair);)
+        if (pair.left && pair.right)
+            work->written.items[pair.left_next - 1].intact =
+                pair.left->stamp.changed_ns && memcmp(&pair.left->stamp, &pair.right->stamp, sizeof(file_stamp)) == 0;
     if (strcmp(base.hex, start.hex) != 0) {
         listing base_files;
         listing start_files;

@@ -42,7 +42,7 @@ const char *checkout_path(const checkout *work);
 [[nodiscard]] algal_status checkout_scan(object_name *out, checkout *work, object_name base, algal_error *err);
 /*
  * Keeps `base` plus what has changed in the working tree since it was `start`. What differs between those two, such as
- * the products of a build, is left out.
+ * the products of a build, is left out. Nothing may run in the tree between this and the next reset.
  */
 [[nodiscard]] algal_status checkout_capture(object_name *out, checkout *work, object_name base, object_name start,
                                             algal_error *err);

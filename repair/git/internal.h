@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "kernel/base/buffer.h"
 #include "kernel/os/durable.h"
 #include "kernel/os/system.h"
 #include "repair/git/changes.h"
@@ -70,6 +71,7 @@ typedef struct listed {
     file_stamp stamp;
     bool sparse;  /* absent from disk without having been deleted */
     bool carried; /* copied from elsewhere, and in no tree */
+    bool intact;  /* its stamp has just been seen to hold, and nothing has run since */
 } listed;
 
 /* Files in the byte order of their paths, which is also the order of Git's trees and index. */
@@ -199,6 +201,7 @@ typedef struct scan_options {
     const listing *known; /* these count even if ignored, and are not read while their stamps hold */
     bool raw;             /* keep bytes as they are, and of a very large file only a note */
     bool trust_modes;     /* the executable bit on disk means something */
+    buffer *ignored;      /* gets each ignored file and folder that is met, and a NUL; may be nullptr */
 } scan_options;
 
 /* Lists the vault's working tree, and stores each content that is new. */

@@ -11,6 +11,7 @@ typedef struct scrubber {
     int root;
     int origin;
     bool converts;
+    bool recheck; /* the sweep may have removed files that were intact */
 } scrubber;
 
 static visit_choice sweep(void *context, algal_str path, bool is_folder)
@@ -26,6 +27,7 @@ static visit_choice sweep(void *context, algal_str path, bool is_folder)
         return VISIT_REMOVE;
     struct stat info;
     bool usable = fstatat(state->root, path.ptr, &info, 0) == 0 && (info.st_mode & S_IRWXU) == S_IRWXU;
+    state->recheck |= !usable;
     return usable ? VISIT_ENTER : VISIT_REMOVE;
 }
 
@@ -70,6 +72,10 @@ static algal_status write_content(const scrubber *state, const listed *file, alg
 
 static algal_status restore(const scrubber *state, listed *file, algal_error *err)
 {
+    bool intact = file->intact && file->stamp.changed_ns && !state->recheck;
+    file->intact = false;
+    if (intact)
+        return ALGAL_OK;
     struct stat info;
     if (fstatat(state->root, file->path.ptr, &info, AT_SYMLINK_NOFOLLOW) == 0) {
         if (stamp_vouches(file->stamp, &info))

@@ -52,7 +52,9 @@ static const listed *known_from(scanner *state, algal_str path)
 static bool is_ignored(const scanner *state, algal_str path)
 {
     int ignored = 0;
-    return git_ignore_path_is_ignored(&ignored, state->store->git, path.ptr) == 0 && ignored;
+    if (git_ignore_path_is_ignored(&ignored, state->store->git, path.ptr) == 0 && ignored && state->options->ignored)
+        buffer_add(state->options->ignored, (algal_str){path.ptr, path.len + 1});
+    return ignored;
 }
 
 static visit_choice collect(void *context, algal_str path, bool is_folder)

@@ -2,6 +2,9 @@
 
 #include "repair/git/internal.h"
 
+/* A snapshot's tree also lists what was ignored, under a name that sorts first and that no real file has. */
+static const algal_str ignored_list = STR_INIT("\1ignored");
+
 struct snapshotter {
     repo *source;
     vault *store;
@@ -44,6 +47,19 @@ static algal_status start_from_index(snapshotter *camera, algal_error *err)
     return ALGAL_OK;
 }
 
+static algal_status write_snapshot(git_oid *out, git_odb *objects, const listing *files, algal_str ignored,
+                                   algal_error *err)
+{
+    if (!ignored.len)
+        return listing_write_tree(out, objects, files, err);
+    SCOPED_ARENA(scratch);
+    listing all = {NEW_ARRAY(&scratch, listed, files->count + 1), files->count + 1, files->count + 1};
+    all.items[0] = (listed){ignored_list, .mode = MODE_FILE};
+    memcpy(all.items + 1, files->items, files->count * sizeof(listed));
+    TRY(object_write(&all.items[0].id, objects, GIT_OBJECT_BLOB, ignored, err));
+    return listing_write_tree(out, objects, &all, err);
+}
+
 algal_status snapshot_take(object_name *out, snapshotter *camera, algal_error *err)
 {
     if (git_oid_is_zero(&camera->last_tree))
@@ -51,10 +67,11 @@ algal_status snapshot_take(object_name *out, snapshotter *camera, algal_error *e
     SCOPED_ARENA(memory);
     listing files;
     git_oid tree;
-    scan_options options = {&camera->last, .raw = true,
+    buffer ignored = {.arena = &memory};
+    scan_options options = {&camera->last, .raw = true, .ignored = &ignored,
                             .trust_modes = repo_setting(camera->source->git, "core.filemode", true)};
     TRY(scan(&files, &memory, camera->store, &options, err));
-    TRY(listing_write_tree(&tree, camera->store->objects, &files, err));
+    TRY(write_snapshot(&tree, camera->store->objects, &files, buffer_str(&ignored), err));
 
     algal_arena_free(&camera->memory);
     arena_adopt(&camera->memory, &memory);
@@ -64,13 +81,33 @@ algal_status snapshot_take(object_name *out, snapshotter *camera, algal_error *e
     return ALGAL_OK;
 }
 
-static algal_status list_snapshot(listing *out, algal_arena *arena, snapshotter *camera, object_name name,
-                                  algal_error *err)
+/* With `ignored` null, the files are enough. */
+static algal_status list_snapshot(listing *out, listing *ignored, algal_arena *arena, snapshotter *camera,
+                                  object_name name, algal_error *err)
 {
     git_oid tree = id_of(name);
-    bool is_last = git_oid_equal(&tree, &camera->last_tree);
-    *out = is_last ? camera->last : (listing){};
-    return is_last ? ALGAL_OK : listing_add_tree(out, arena, camera->store->git, &tree, STR(""), err);
+    bool is_at_hand = !ignored && git_oid_equal(&tree, &camera->last_tree);
+    *out = is_at_hand ? camera->last : (listing){};
+    if (!is_at_hand)
+        TRY(listing_add_tree(out, arena, camera->store->git, &tree, STR(""), err));
+    if (!out->count || !str_equal(out->items[0].path, ignored_list))
+        return ALGAL_OK;
+
+    SCOPED_GIT(odb_object, blob);
+    TRY(object_read(&blob, camera->store->objects, out->items, err));
+    for (algal_str rest = str_copy(arena, object_bytes(blob)), path;
+         ignored && rest.len && str_split(&path, &rest, STR("\0"));)
+        PUSH(arena, ignored, {.path = path});
+    *out = (listing){out->items + 1, out->count - 1, out->count - 1};
+    return ALGAL_OK;
+}
+
+static bool is_covered(const listing *ignored, algal_str path)
+{
+    for (size_t end = 1; end <= path.len; end++)
+        if ((end == path.len || path.ptr[end - 1] == '/') && listing_find(ignored, str_take(path, end)))
+            return true;
+    return false;
 }
 
 algal_status snapshot_changes(change_set *out, algal_arena *arena, snapshotter *camera, object_name before,
@@ -78,10 +115,16 @@ algal_status snapshot_changes(change_set *out, algal_arena *arena, snapshotter *
 {
     SCOPED_ARENA(scratch);
     listing old;
+    listing ignored = {};
     listing new;
-    TRY(list_snapshot(&old, &scratch, camera, before, err));
-    TRY(list_snapshot(&new, &scratch, camera, after, err));
-    TRY(changes_between(out, arena, camera->store->objects, &old, &new, err));
+    TRY(list_snapshot(&old, &ignored, &scratch, camera, before, err));
+    TRY(list_snapshot(&new, nullptr, &scratch, camera, after, err));
+    /* A file that has merely stopped being ignored is not new, and an undo must not delete it. */
+    listing covered = {};
+    for (listing_pair pair = {.left_files = &old, .right_files = &new}; listing_pair_next(&pair);)
+        if (pair.right && (pair.left || !is_covered(&ignored, pair.right->path)))
+            PUSH(&scratch, &covered, *pair.right);
+    TRY(changes_between(out, arena, camera->store->objects, &old, &covered, err));
     out->raw = true;
     return ALGAL_OK;
 }

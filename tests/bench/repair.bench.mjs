@@ -1,12 +1,12 @@
 // Snapshots and repairs of a 20,000-file repository, beside the same steps on the git command line.
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { built, sandbox } from "../support/algal.mjs";
 import { median, row } from "../support/bench.mjs";
-import { largeRepository, scriptAgent, shell } from "../support/repository.mjs";
+import { largeRepository, repository, scriptAgent, shell } from "../support/repository.mjs";
 
 const ROUNDS = 3;
 const LATER_ATTEMPTS = 4;
@@ -63,18 +63,12 @@ function gitRepair(name) {
   return timed(() => shell(box, steps))[0];
 }
 
-/** Writing back one contender's files must not be charged to the next. */
-const settle = () => spawnSync("sync", ["-f", box.dir]);
-
 function repairs() {
   const samples = { ours: [], git: [] };
   for (let round = 0; round < ROUNDS; round++) {
-    settle();
     samples.ours.push(ourRepair(`one-${round}`, 1).total);
-    settle();
     samples.git.push(gitRepair(`git-${round}`));
   }
-  settle();
   const { later } = ourRepair("many", 1 + LATER_ATTEMPTS);
   const peer = { unit: "ms", peer: median(samples.git), peerName: "git command line" };
   row({
@@ -88,7 +82,7 @@ function repairs() {
 
 function memory() {
   using small = sandbox();
-  largeRepository(small, 1);
+  repository(small, { README: "" });
   const peakAfter = (bytes) => {
     const peak = join(small.home, `peak-${bytes}`);
     // The agent's parent is a keeper, and the keeper's is ALGAL.

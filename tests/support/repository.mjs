@@ -31,15 +31,16 @@ export function scriptAgent(script) {
 }
 
 /** A repository of `count` C files of about 4 KB, a hundred to a folder, packed as a clone would be. */
-export function largeRepository(box, count, files = {}) {
-  const all = { ...files };
+export function largeRepository(box, count) {
+  repository(box, { README: "" });
+  const input = ["commit refs/heads/main\ncommitter Test <test@example.com> 0 +0000\ndata 0\nfrom main^0\n"];
   for (let index = 0; index < count; index++) {
-    const lines = Array.from(
-      { length: 100 },
-      (_, line) => `int f${index}_${line}(void) { return ${(index * 7919 + line * 104729) % 99991}; }\n`,
-    );
-    all[`src/d${Math.floor(index / 100)}/f${index}.c`] = lines.join("");
+    const line = (_, at) => `int f${index}_${at}(void) { return ${(index * 7919 + at * 104729) % 99991}; }\n`;
+    const text = Array.from({ length: 100 }, line).join("");
+    input.push(`M 100644 inline src/d${Math.floor(index / 100)}/f${index}.c\ndata ${text.length}\n${text}`);
   }
-  repository(box, all);
-  shell(box, "git repack -adq --window=0; git status --short");
+  // The pause lets the second command write an index that is newer than every file, as a settled one is.
+  shell(box, "git fast-import --quiet --depth=0; git reset -q --hard; sleep 1; git status -s", {
+    input: input.join(""),
+  });
 }

@@ -120,7 +120,17 @@ for (const [check, path, extra = []] of [
 test("new tests, sources that a check names and --allow-edit files are welcome", (t) => {
   const box = broken(t, { "tests/old.c": "" });
   const agent = scriptAgent("echo fixed >value; echo new | tee tests/new.c tests/old.c");
-  box.repair("--check", "grep -q fixed value", "--allow-edit", "old.c", ...agent).expect(0);
+  box
+    .repair(
+      "--check",
+      "grep -q fixed value",
+      "--check",
+      `node -e "fs.statSync('value')"`,
+      "--allow-edit",
+      "old.c",
+      ...agent,
+    )
+    .expect(0);
 });
 
 test("a protected file is put back for the next attempt", (t) => {

@@ -13,6 +13,9 @@ function make(t, script) {
   const box = sandbox(t);
   repository(box, { "a/value": "broken\n", "b/data": "data\n" });
   shell(box, `git commit -q --allow-empty -m second; git config uploadpack.allowFilter true; ${script}`);
+  // libgit2 1.5 leaks PCRE2's match data for each setting of a repository that has extensions.
+  const known = `suppressions=${box.write("../known-leaks", "leak:libpcre2-8\n")}:print_suppressions=0`;
+  box.env.LSAN_OPTIONS = [box.env.LSAN_OPTIONS, known].filter(Boolean).join(":");
   return { box, cwd: box.path("../it") };
 }
 

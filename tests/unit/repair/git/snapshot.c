@@ -137,3 +137,16 @@ TEST(a_very_large_file_is_noticed_but_not_copied)
     ck_assert_int_eq(changes_apply(source, &reversed, &err), ALGAL_BUDGET_EXHAUSTED);
     ck_assert_str_eq(shell(&arena, "ls"), "a\n");
 }
+
+TEST(a_file_that_stops_being_ignored_is_not_taken_for_new)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(err);
+    repo *source =
+        repo_made_by(&arena, "printf '.env\\ndata/\\n' >.gitignore; mkdir data; echo mine | tee .env data/x");
+    const char *before = shell(&arena, DESCRIBE_TREE);
+    change_set changes = changes_made_by(&arena, source, "rm .gitignore; echo new >database");
+    change_set reversed = changes_reversed(&arena, &changes);
+    MUST(changes_apply(source, &reversed, &err));
+    ck_assert_str_eq(shell(&arena, DESCRIBE_TREE), before);
+}
