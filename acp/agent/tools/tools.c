@@ -86,7 +86,7 @@ algal_status use_add_image(tool_use *use, algal_str bytes, algal_error *err)
     if (bytes.len > IMAGE_MAX_BYTES)
         return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "the image is larger than %zu MiB", IMAGE_MAX_BYTES >> 20);
     algal_digest blob;
-    TRY(store_put_blob(&blob, use->turn->session->store, bytes, err));
+    TRY(store_put_blob(&blob, use->call->host->store, bytes, err));
     PUSH(use->arena, &use->images, JSON_OBJECT(use->arena, MEMBER("mimeType", mime_type), MEMBER("blob", blob)));
     return ALGAL_OK;
 }
