@@ -33,9 +33,9 @@ CODE_FLAGS := -ffp-contract=off -pthread -fPIC -fno-semantic-interposition -ffil
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CODE_FLAGS) $(VARIANT_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(VARIANT_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
-# libcurl and libpq are absent on purpose: linking either slows every start, so they are loaded on first use.
+# libcurl, libgit2 and libpq are absent on purpose: linking any slows every start, so they are loaded on first use.
 KERNEL_LIBS := -lmbedcrypto -lutf8proc -lm
-LIBS := -lgit2 -lpcre2-8 -lpopt $(KERNEL_LIBS)
+LIBS := -lpcre2-8 -lpopt $(KERNEL_LIBS)
 
 # Only in this mode does ccache notice that a file named by #embed has changed.
 export CCACHE_DEPEND := 1

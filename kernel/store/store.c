@@ -8,9 +8,20 @@ constexpr int64_t LOCK_WAIT_MS = 60'000;
 
 /* A store's folder may be shared with other files, such as the host's configuration. Only these are its own. */
 static const algal_str top_shelves[] = {
-    STR_INIT("manifests"), STR_INIT("values"),       STR_INIT("runs"),      STR_INIT("effects"),
-    STR_INIT("slots"),     STR_INIT("capabilities"), STR_INIT("mailboxes"), STR_INIT("host-events"),
-    STR_INIT("ext"),       STR_INIT("processes"),
+    STR_INIT("manifests"),
+    STR_INIT("values"),
+    STR_INIT("runs"),
+    STR_INIT("effects"),
+    STR_INIT("slots"),
+    STR_INIT("capabilities"),
+    STR_INIT("mailboxes"),
+    STR_INIT("host-events"),
+    STR_INIT("ext"),
+    STR_INIT("processes"),
+    STR_INIT("repairs"),
+    STR_INIT("coding-jobs"),
+    STR_INIT("coding-workspaces"),
+    STR_INIT("coding-operations"),
 };
 
 static bool is_name(algal_str name)

@@ -78,9 +78,9 @@ static bool merge_text(algal_str *out, algal_arena *arena, const change *file, a
     git_merge_file_input ours = merge_input(current);
     git_merge_file_input theirs = merge_input(file->after.bytes);
     git_merge_file_result result = {};
-    bool clean = git_merge_file(&result, &base, &ours, &theirs, nullptr) == 0 && result.automergeable;
+    bool clean = libgit2.merge_file(&result, &base, &ours, &theirs, nullptr) == 0 && result.automergeable;
     *out = str_copy(arena, (algal_str){result.ptr ? result.ptr : "", result.len});
-    git_merge_file_result_free(&result);
+    libgit2.merge_file_result_free(&result);
     return clean;
 }
 

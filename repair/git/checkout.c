@@ -99,7 +99,7 @@ static algal_status scan_work(listing *out, algal_arena *arena, checkout *work, 
 {
     git_oid tree = id_of(base);
     listing known = work->written;
-    if (!git_oid_equal(&tree, &work->written_tree))
+    if (!libgit2.oid_equal(&tree, &work->written_tree))
         TRY(checkout_expected(&known, arena, work, base, err));
     return scan(out, arena, work->store, &(scan_options){&known, .trust_modes = true}, err);
 }

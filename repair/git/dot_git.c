@@ -14,7 +14,7 @@ static algal_status write_index(const checkout *work, const char *path, int root
     struct stat owner = {};
     fstat(root, &owner);
     SCOPED_GIT(index, index);
-    TRY_GIT(git_index_open(&index, path), err, "cannot make an index");
+    TRY_GIT(libgit2.index_open(&index, path), err, "cannot make an index");
     for (listing_pair pair = {.left_files = &work->pinned_files, .right_files = &work->written};
          listing_pair_next(&pair);) {
         if (!pair.left)
@@ -31,9 +31,9 @@ static algal_status write_index(const checkout *work, const char *path, int root
             .id = pair.left->id,
             .path = pair.left->path.ptr,
         };
-        TRY_GIT(git_index_add(index, &entry), err, "cannot list %s", entry.path);
+        TRY_GIT(libgit2.index_add(index, &entry), err, "cannot list %s", entry.path);
     }
-    TRY_GIT(git_index_write(index), err, "cannot write %s", path);
+    TRY_GIT(libgit2.index_write(index), err, "cannot write %s", path);
     return ALGAL_OK;
 }
 
@@ -47,12 +47,12 @@ static algal_status head_commit(object_name *out, const checkout *work, algal_er
     git_oid tree = id_of(work->pin.tree);
     const char *parent = "";
     git_time_t time = 0;
-    if (!git_oid_is_zero(&id)) {
-        TRY_GIT(git_commit_lookup(&pinned_commit, work->store->git, &id), err, "cannot read the pinned commit");
+    if (!libgit2.oid_is_zero(&id)) {
+        TRY_GIT(libgit2.commit_lookup(&pinned_commit, work->store->git, &id), err, "cannot read the pinned commit");
         parent = str_format(&scratch, "parent %s\n", work->pin.commit.hex).ptr;
-        time = git_commit_time(pinned_commit);
+        time = libgit2.commit_time(pinned_commit);
     }
-    if (!pinned_commit || !git_oid_equal(&tree, git_commit_tree_id(pinned_commit))) {
+    if (!pinned_commit || !libgit2.oid_equal(&tree, libgit2.commit_tree_id(pinned_commit))) {
         const char *author = str_format(&scratch, "ALGAL <algal@localhost> %ld +0000", time).ptr;
         algal_str text = str_format(&scratch, "tree %s\n%sauthor %s\ncommitter %s\n\nThe working tree, as pinned\n",
                                     work->pin.tree.hex, parent, author, author);

@@ -8,14 +8,14 @@
 #include "kernel/os/durable.h"
 #include "kernel/os/system.h"
 #include "repair/git/changes.h"
+#include "repair/git/libgit2.h"
 
-#include <git2.h>
 #include <sys/stat.h>
 
 /* ---- library.c ---- */
 
 /* Costs some milliseconds the first time, so it is called by each way in and not when the program starts. */
-void library_start(void);
+[[nodiscard]] algal_status library_start(algal_error *err);
 
 #define FAIL_GIT(err, ...) (library_set_error((err), __VA_ARGS__), ALGAL_IO_FAILED)
 #define TRY_GIT(call, err, ...)                                                                                        \
@@ -28,7 +28,7 @@ void library_start(void);
 
 /* Declares a libgit2 handle that is freed at the end of the enclosing block: SCOPED_GIT(tree, root). */
 #define SCOPED_GIT(type, name) [[gnu::cleanup(release_##type)]] git_##type *name = nullptr
-#define SCOPED_GIT_BUFFER(name) [[gnu::cleanup(git_buf_dispose)]] git_buf name = {}
+#define SCOPED_GIT_BUFFER(name) [[gnu::cleanup(release_buffer)]] git_buf name = {}
 
 #define GIT_HANDLES(X)                                                                                                 \
     X(commit)                                                                                                          \
@@ -36,10 +36,15 @@ void library_start(void);
 #define DEFINE_RELEASE(type)                                                                                           \
     static inline void release_##type(git_##type **handle)                                                             \
     {                                                                                                                  \
-        git_##type##_free(*handle);                                                                                    \
+        libgit2.type##_free(*handle);                                                                                  \
     }
 GIT_HANDLES(DEFINE_RELEASE)
 #undef DEFINE_RELEASE
+
+static inline void release_buffer(git_buf *storage)
+{
+    libgit2.buf_dispose(storage);
+}
 
 object_name name_of(const git_oid *id);
 /* An empty name gives the zero id. */

@@ -1,22 +1,31 @@
 #include "repair/git/internal.h"
 
-#include "kernel/base/buffer.h"
+#include "adapters/dynamic.h"
+
+libgit2_functions libgit2;
 
 static void start_once(void)
 {
-    git_libgit2_init();
+    libgit2.libgit2_init();
     /* Git itself checks neither on each use, and together they double the cost of a checkout. */
-    git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
-    git_libgit2_opts(GIT_OPT_ENABLE_STRICT_OBJECT_CREATION, 0);
+    libgit2.libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
+    libgit2.libgit2_opts(GIT_OPT_ENABLE_STRICT_OBJECT_CREATION, 0);
     /* Extensions that change nothing of what we read. */
     const char *harmless[] = {"worktreeconfig", "relativeworktrees", "partialclone", "preciousobjects"};
-    git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, harmless, COUNT_OF(harmless));
+    libgit2.libgit2_opts(GIT_OPT_SET_EXTENSIONS, harmless, COUNT_OF(harmless));
 }
 
-void library_start(void)
+algal_status library_start(algal_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_once);
+#define LIBGIT2_NAME(name) "git_" #name,
+    static const char *const names[] = {LIBGIT2_FUNCTIONS(LIBGIT2_NAME) nullptr};
+#undef LIBGIT2_NAME
+    static dynamic_library library = {.file = "libgit2.so." LIBGIT2_SOVERSION,
+                                      .package = "libgit2-" LIBGIT2_SOVERSION,
+                                      .start = start_once,
+                                      .names = names,
+                                      .functions = &libgit2};
+    return dynamic_load(&library, err);
 }
 
 void library_set_error(algal_error *err, const char *format, ...)
@@ -27,7 +36,7 @@ void library_set_error(algal_error *err, const char *format, ...)
     va_start(arguments);
     buffer_vprintf(&what, format, arguments);
     va_end(arguments);
-    const git_error *cause = git_error_last();
+    const git_error *cause = libgit2.error_last();
     algal_error_set(err, ALGAL_IO_FAILED, "%s: %s", buffer_str(&what).ptr, cause ? cause->message : "unknown error");
 }
 
@@ -43,7 +52,7 @@ bool object_name_parse(object_name *out, algal_str text)
 object_name name_of(const git_oid *id)
 {
     object_name name = {};
-    git_oid_fmt(name.hex, id);
+    libgit2.oid_fmt(name.hex, id);
     return name;
 }
 
@@ -51,13 +60,13 @@ git_oid id_of(object_name name)
 {
     git_oid id = {};
     if (name.hex[0])
-        git_oid_fromstr(&id, name.hex);
+        libgit2.oid_fromstr(&id, name.hex);
     return id;
 }
 
 git_oid id_of_blob(algal_str bytes)
 {
     git_oid id = {};
-    git_odb_hash(&id, str_chars(bytes), bytes.len, GIT_OBJECT_BLOB);
+    libgit2.odb_hash(&id, str_chars(bytes), bytes.len, GIT_OBJECT_BLOB);
     return id;
 }

@@ -42,7 +42,7 @@ void stamp_settle(file_stamp *stamp, int64_t now)
 
 bool listed_equal(const listed *a, const listed *b)
 {
-    return a && b ? a->mode == b->mode && git_oid_equal(&a->id, &b->id) : a == b;
+    return a && b ? a->mode == b->mode && libgit2.oid_equal(&a->id, &b->id) : a == b;
 }
 
 static const listed *first_from(const listing *files, algal_str path)
@@ -102,19 +102,19 @@ algal_status listing_add_tree(listing *files, algal_arena *arena, git_repository
                               algal_str prefix, algal_error *err)
 {
     SCOPED_GIT(tree, folder);
-    TRY_GIT(git_tree_lookup(&folder, git, tree), err, "cannot read the tree of ./%.*s", STR_ARG(prefix));
-    for (size_t i = 0, count = git_tree_entrycount(folder); i < count; i++) {
-        const git_tree_entry *entry = git_tree_entry_byindex(folder, i);
-        algal_str name = str_of(git_tree_entry_name(entry));
+    TRY_GIT(libgit2.tree_lookup(&folder, git, tree), err, "cannot read the tree of ./%.*s", STR_ARG(prefix));
+    for (size_t i = 0, count = libgit2.tree_entrycount(folder); i < count; i++) {
+        const git_tree_entry *entry = libgit2.tree_entry_byindex(folder, i);
+        algal_str name = str_of(libgit2.tree_entry_name(entry));
         if (!path_is_safe(name) || memchr(name.ptr, '/', name.len))
             return FAIL(err, ALGAL_CAPABILITY_DENIED, "the tree holds an unsafe path: %.*s%s", STR_ARG(prefix),
                         name.ptr);
-        git_filemode_t mode = git_tree_entry_filemode(entry);
+        git_filemode_t mode = libgit2.tree_entry_filemode(entry);
         if (mode == GIT_FILEMODE_TREE)
-            TRY(listing_add_tree(files, arena, git, git_tree_entry_id(entry), STR_JOIN(arena, prefix, name, STR("/")),
-                                 err));
+            TRY(listing_add_tree(files, arena, git, libgit2.tree_entry_id(entry),
+                                 STR_JOIN(arena, prefix, name, STR("/")), err));
         else
-            PUSH(arena, files, {STR_JOIN(arena, prefix, name), *git_tree_entry_id(entry), .mode = (file_mode)mode});
+            PUSH(arena, files, {STR_JOIN(arena, prefix, name), *libgit2.tree_entry_id(entry), .mode = (file_mode)mode});
     }
     return ALGAL_OK;
 }

@@ -78,14 +78,14 @@ static algal_status add_file(buffer *out, const change *file, patch_encoding enc
 
     bool binary = is_binary(before, encoding) || is_binary(after, encoding);
     git_diff_options options;
-    git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
+    libgit2.diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
     options.flags = GIT_DIFF_SHOW_BINARY | GIT_DIFF_INDENT_HEURISTIC;
     options.flags |= binary ? GIT_DIFF_FORCE_BINARY : GIT_DIFF_FORCE_TEXT;
     SCOPED_GIT(patch, patch);
     SCOPED_GIT_BUFFER(printed);
-    if (git_patch_from_buffers(&patch, str_chars(before), before.len, nullptr, str_chars(after), after.len, nullptr,
-                               &options) < 0 ||
-        git_patch_to_buf(&printed, patch) < 0)
+    if (libgit2.patch_from_buffers(&patch, str_chars(before), before.len, nullptr, str_chars(after), after.len, nullptr,
+                                   &options) < 0 ||
+        libgit2.patch_to_buf(&printed, patch) < 0)
         return FAIL_GIT(err, "cannot compare %s", file->path.ptr);
 
     algal_str text = {printed.ptr, printed.size};
@@ -103,7 +103,7 @@ static algal_status add_file(buffer *out, const change *file, patch_encoding enc
 algal_status changes_patch(algal_str *out, algal_arena *arena, const change_set *changes, patch_encoding encoding,
                            algal_error *err)
 {
-    library_start();
+    TRY(library_start(err));
     buffer patch = {.arena = arena};
     EACH (file, changes->files) {
         bool changes_kind = file->before.mode != MODE_ABSENT && file->after.mode != MODE_ABSENT &&

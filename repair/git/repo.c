@@ -2,13 +2,13 @@
 
 static void close_repository(void *git)
 {
-    git_repository_free(git);
+    libgit2.repository_free(git);
 }
 
 /* libgit2's own words for these do not say what kind of repository it has met. */
 static algal_status refuse(const char *path, int code, algal_error *err)
 {
-    algal_str cause = str_of(git_error_last() ? git_error_last()->message : "");
+    algal_str cause = str_of(libgit2.error_last() ? libgit2.error_last()->message : "");
     if (str_contains(cause, STR("objectformat")))
         return FAIL_HINT(err, ALGAL_CAPABILITY_DENIED, "use a clone with SHA-1 object names",
                          "%s is in a SHA-256 repository, which ALGAL cannot read", path);
@@ -21,24 +21,34 @@ static algal_status refuse(const char *path, int code, algal_error *err)
     return code == GIT_ENOTFOUND ? ALGAL_OK : FAIL_GIT(err, "cannot open the repository at %s", path);
 }
 
+/* A cheap look, so that a folder which is plainly in none does not cost the loading of libgit2. */
+static bool may_be_in_repository(algal_arena *arena, const char *folder)
+{
+    if (file_exists(path_join(arena, folder, ".git")) || file_exists(path_join(arena, folder, "HEAD")))
+        return true;
+    return strcmp(folder, "/") != 0 && may_be_in_repository(arena, path_parent(arena, folder));
+}
+
 algal_status repo_find(repo **out, algal_arena *arena, const char *path, algal_error *err)
 {
-    library_start();
     *out = nullptr;
     repo *source = NEW(arena, repo);
     source->arena = arena;
     TRY(path_resolve(&path, arena, path, err));
-    int code = git_repository_open_ext(&source->git, path, 0, nullptr);
+    if (!may_be_in_repository(arena, path))
+        return ALGAL_OK;
+    TRY(library_start(err));
+    int code = libgit2.repository_open_ext(&source->git, path, 0, nullptr);
     if (code < 0)
         return refuse(path, code, err);
     arena_defer(arena, close_repository, source->git);
-    if (git_repository_is_bare(source->git))
+    if (libgit2.repository_is_bare(source->git))
         return FAIL_HINT(err, ALGAL_CAPABILITY_DENIED, "use a clone or a linked worktree of it",
                          "%s is a bare repository, with no working tree", path);
 
-    TRY(path_resolve(&source->root, arena, git_repository_workdir(source->git), err));
-    TRY(path_resolve(&source->git_directory, arena, git_repository_path(source->git), err));
-    TRY(path_resolve(&source->common_directory, arena, git_repository_commondir(source->git), err));
+    TRY(path_resolve(&source->root, arena, libgit2.repository_workdir(source->git), err));
+    TRY(path_resolve(&source->git_directory, arena, libgit2.repository_path(source->git), err));
+    TRY(path_resolve(&source->common_directory, arena, libgit2.repository_commondir(source->git), err));
     PUSH(arena, &source->object_folders, path_join(arena, source->common_directory, "objects"));
     *out = source;
     return ALGAL_OK;
@@ -66,16 +76,16 @@ const char *repo_git_directory(const repo *source)
 algal_status repo_resolve(object_name *out, repo *source, const char *revision, algal_error *err)
 {
     *out = (object_name){};
-    if (!revision && git_repository_head_unborn(source->git) == 1)
+    if (!revision && libgit2.repository_head_unborn(source->git) == 1)
         return ALGAL_OK;
     revision = revision ? revision : "HEAD";
     SCOPED_GIT(object, named);
     SCOPED_GIT(object, commit);
-    if (git_revparse_single(&named, source->git, revision) < 0 ||
-        git_object_peel(&commit, named, GIT_OBJECT_COMMIT) < 0)
+    if (libgit2.revparse_single(&named, source->git, revision) < 0 ||
+        libgit2.object_peel(&commit, named, GIT_OBJECT_COMMIT) < 0)
         return FAIL_HINT(err, ALGAL_INPUT_MISSING, "check the name, and fetch the commit if this clone lacks it",
                          "%s names no commit in %s", revision, source->root);
-    *out = name_of(git_object_id(commit));
+    *out = name_of(libgit2.object_id(commit));
     return ALGAL_OK;
 }
 
@@ -83,7 +93,7 @@ bool repo_setting(git_repository *git, const char *name, bool fallback)
 {
     SCOPED_GIT(config, settings);
     int value;
-    bool found = git_repository_config(&settings, git) == 0 && git_config_get_bool(&value, settings, name) == 0;
+    bool found = libgit2.repository_config(&settings, git) == 0 && libgit2.config_get_bool(&value, settings, name) == 0;
     return found ? value != 0 : fallback;
 }
 

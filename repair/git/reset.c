@@ -114,7 +114,7 @@ static algal_status restore_attributes(scrubber *state, algal_error *err)
         if (is_attributes(file))
             TRY(restore(state, file, err));
     }
-    git_attr_cache_flush(state->work->store->git);
+    libgit2.attr_cache_flush(state->work->store->git);
     state->converts = conversions_of(state->work->store, state->files).on_checkout;
     return ALGAL_OK;
 }

@@ -52,7 +52,8 @@ static const listed *known_from(scanner *state, algal_str path)
 static bool is_ignored(const scanner *state, algal_str path)
 {
     int ignored = 0;
-    if (git_ignore_path_is_ignored(&ignored, state->store->git, path.ptr) == 0 && ignored && state->options->ignored)
+    if (libgit2.ignore_path_is_ignored(&ignored, state->store->git, path.ptr) == 0 && ignored &&
+        state->options->ignored)
         buffer_add(state->options->ignored, (algal_str){path.ptr, path.len + 1});
     return ignored;
 }
@@ -89,14 +90,14 @@ static bool has_carriage_return(algal_str bytes)
 static bool was_stored_with_crlf(const scanner *state, const listed *file)
 {
     SCOPED_GIT(odb_object, blob);
-    return file->mode != MODE_ABSENT && git_odb_read(&blob, state->store->objects, &file->id) == 0 &&
+    return file->mode != MODE_ABSENT && libgit2.odb_read(&blob, state->store->objects, &file->id) == 0 &&
            has_carriage_return(object_bytes(blob));
 }
 
 static algal_status store_content(const scanner *state, listed *file, file_state content, algal_error *err)
 {
     git_oid id = id_of_blob(content.bytes);
-    if (git_oid_equal(&id, &file->id))
+    if (libgit2.oid_equal(&id, &file->id))
         return ALGAL_OK;
     bool convertible = !state->options->raw && content.mode != MODE_LINK &&
                        (has_carriage_return(content.bytes) || str_contains(content.bytes, STR("$Id:")));
@@ -136,7 +137,7 @@ algal_status scan(listing *out, algal_arena *arena, vault *store, const scan_opt
 {
     SCOPED_FD root = -1;
     TRY(disk_open_folder(&root, store->root, err));
-    git_attr_cache_flush(store->git);
+    libgit2.attr_cache_flush(store->git);
     *out = (listing){};
     out->items = arena_make_room(arena, nullptr, &out->capacity, options->known->count + 256, sizeof(listed));
     scanner state = {store, options, arena, out, .root = root, .started = stamp_clock()};

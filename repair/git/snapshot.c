@@ -30,7 +30,7 @@ static bool is_stored_as_is(vault *store, conversions possible, const listed *fi
 {
     size_t size;
     git_object_t type;
-    return git_odb_read_header(&size, &type, store->objects, &file->id) == 0 && size == file->stamp.size &&
+    return libgit2.odb_read_header(&size, &type, store->objects, &file->id) == 0 && size == file->stamp.size &&
            !(possible.filters && convert_is_filtered(store->git, file->path.ptr));
 }
 
@@ -62,7 +62,7 @@ static algal_status write_snapshot(git_oid *out, git_odb *objects, const listing
 
 algal_status snapshot_take(object_name *out, snapshotter *camera, algal_error *err)
 {
-    if (git_oid_is_zero(&camera->last_tree))
+    if (libgit2.oid_is_zero(&camera->last_tree))
         TRY(start_from_index(camera, err));
     SCOPED_ARENA(memory);
     listing files;
@@ -86,7 +86,7 @@ static algal_status list_snapshot(listing *out, listing *ignored, algal_arena *a
                                   object_name name, algal_error *err)
 {
     git_oid tree = id_of(name);
-    bool is_at_hand = !ignored && git_oid_equal(&tree, &camera->last_tree);
+    bool is_at_hand = !ignored && libgit2.oid_equal(&tree, &camera->last_tree);
     *out = is_at_hand ? camera->last : (listing){};
     if (!is_at_hand)
         TRY(listing_add_tree(out, arena, camera->store->git, &tree, STR(""), err));

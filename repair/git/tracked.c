@@ -46,11 +46,11 @@ static algal_status add_submodule(const collector *list, listed link, algal_erro
 static algal_status add_commit(listing *files, algal_arena *arena, const repo *part, algal_str prefix,
                                const git_oid *id, algal_error *err)
 {
-    if (git_oid_is_zero(id))
+    if (libgit2.oid_is_zero(id))
         return ALGAL_OK;
     SCOPED_GIT(commit, commit);
-    TRY_GIT(git_commit_lookup(&commit, part->git, id), err, "cannot read a commit");
-    return listing_add_tree(files, arena, part->git, git_commit_tree_id(commit), prefix, err);
+    TRY_GIT(libgit2.commit_lookup(&commit, part->git, id), err, "cannot read a commit");
+    return listing_add_tree(files, arena, part->git, libgit2.commit_tree_id(commit), prefix, err);
 }
 
 static int64_t index_time(git_index_time time)
@@ -82,14 +82,14 @@ static algal_status add_index(listing *files, algal_arena *arena, repo *part, al
     struct stat info = {};
     stat(path, &info);
     SCOPED_GIT(index, index);
-    if (git_index_open(&index, path) < 0)
+    if (libgit2.index_open(&index, path) < 0)
         return add_head(files, arena, part, prefix, err);
 
-    for (size_t i = 0, count = git_index_entrycount(index); i < count; i++) {
-        const git_index_entry *entry = git_index_get_byindex(index, i);
+    for (size_t i = 0, count = libgit2.index_entrycount(index); i < count; i++) {
+        const git_index_entry *entry = libgit2.index_get_byindex(index, i);
         listed file = {STR_JOIN(arena, prefix, str_of(entry->path)), entry->id, (file_mode)entry->mode,
                        .sparse = entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE};
-        bool unmerged = git_index_entry_is_conflict(entry);
+        bool unmerged = libgit2.index_entry_is_conflict(entry);
         if (unmerged && files->count && str_equal(files->items[files->count - 1].path, file.path))
             continue;
         if (!unmerged && !(entry->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD))

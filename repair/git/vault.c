@@ -4,9 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <git2/sys/mempack.h>
-#include <git2/sys/odb_backend.h>
-#include <git2/sys/repository.h>
 #include <unistd.h>
 
 constexpr int FIRST_PRIORITY = 1000;
@@ -21,15 +18,15 @@ constexpr unsigned MAX_ALTERNATE_DEPTH = 5;
 algal_status object_write(git_oid *out, git_odb *objects, git_object_t type, algal_str bytes, algal_error *err)
 {
     /* Writing an object that exists would touch the file that holds it, which may be the person's. */
-    TRY_GIT(git_odb_hash(out, str_chars(bytes), bytes.len, type), err, "cannot hash an object");
-    if (!git_odb_exists_ext(objects, out, GIT_ODB_LOOKUP_NO_REFRESH))
-        TRY_GIT(git_odb_write(out, objects, str_chars(bytes), bytes.len, type), err, "cannot store an object");
+    TRY_GIT(libgit2.odb_hash(out, str_chars(bytes), bytes.len, type), err, "cannot hash an object");
+    if (!libgit2.odb_exists_ext(objects, out, GIT_ODB_LOOKUP_NO_REFRESH))
+        TRY_GIT(libgit2.odb_write(out, objects, str_chars(bytes), bytes.len, type), err, "cannot store an object");
     return ALGAL_OK;
 }
 
 algal_status object_read(git_odb_object **out, git_odb *objects, const listed *file, algal_error *err)
 {
-    int code = git_odb_read(out, objects, &file->id);
+    int code = libgit2.odb_read(out, objects, &file->id);
     if (code == GIT_ENOTFOUND)
         return FAIL_HINT(err, ALGAL_STORE_MISS, "fetch it first, by checking out that revision in full",
                          "the repository lacks the content of %s, as a partial clone can", file->path.ptr);
@@ -38,19 +35,18 @@ algal_status object_read(git_odb_object **out, git_odb *objects, const listed *f
 
 algal_str object_bytes(git_odb_object *object)
 {
-    return (algal_str){git_odb_object_data(object), git_odb_object_size(object)};
+    return (algal_str){libgit2.odb_object_data(object), libgit2.odb_object_size(object)};
 }
 
 static void close_vault(void *resource)
 {
     vault *store = resource;
-    git_odb_free(store->objects);
-    git_repository_free(store->git);
+    libgit2.odb_free(store->objects);
+    libgit2.repository_free(store->git);
 }
 
 static vault *new_vault(algal_arena *arena, const char *root)
 {
-    library_start();
     vault *store = NEW(arena, vault);
     store->root = root;
     arena_defer(arena, close_vault, store);
@@ -61,42 +57,44 @@ static vault *new_vault(algal_arena *arena, const char *root)
 static algal_status forget_index(vault *store, algal_error *err)
 {
     SCOPED_GIT(index, empty);
-    TRY_GIT(git_index_new(&empty), err, "cannot make an index");
-    TRY_GIT(git_repository_set_index(store->git, empty), err, "cannot make an index");
+    TRY_GIT(libgit2.index_new(&empty), err, "cannot make an index");
+    TRY_GIT(libgit2.repository_set_index(store->git, empty), err, "cannot make an index");
     return ALGAL_OK;
 }
 
 algal_status vault_borrow(vault *store, const char *objects, algal_error *err)
 {
-    TRY_GIT(git_odb_add_disk_alternate(store->objects, objects), err, "cannot read %s", objects);
+    TRY_GIT(libgit2.odb_add_disk_alternate(store->objects, objects), err, "cannot read %s", objects);
     return ALGAL_OK;
 }
 
 algal_status vault_over(vault **out, algal_arena *arena, repo *source, const char *folder, algal_error *err)
 {
     vault *store = *out = new_vault(arena, source->root);
-    TRY_GIT(git_repository_open(&store->git, source->root), err, "cannot open %s", source->root);
-    TRY_GIT(git_odb_new(&store->objects), err, "cannot open %s", source->root);
+    TRY_GIT(libgit2.repository_open(&store->git, source->root), err, "cannot open %s", source->root);
+    TRY_GIT(libgit2.odb_new(&store->objects), err, "cannot open %s", source->root);
 
     git_odb_backend *own;
     const char *objects = folder ? path_join(arena, folder, "objects") : nullptr;
     if (objects)
         TRY(durable_make_folder(objects, err));
-    TRY_GIT(objects ? git_odb_backend_loose(&own, objects, FASTEST_COMPRESSION, false, 0, 0) : git_mempack_new(&own),
+    TRY_GIT(objects ? libgit2.odb_backend_loose(&own, objects, FASTEST_COMPRESSION, false, 0, 0)
+                    : libgit2.mempack_new(&own),
             err, "cannot make a place for objects");
-    TRY_GIT(git_odb_add_backend(store->objects, own, FIRST_PRIORITY), err, "cannot make a place for objects");
+    TRY_GIT(libgit2.odb_add_backend(store->objects, own, FIRST_PRIORITY), err, "cannot make a place for objects");
     EACH (borrowed, source->object_folders)
         TRY(vault_borrow(store, *borrowed, err));
-    TRY_GIT(git_repository_set_odb(store->git, store->objects), err, "cannot open %s", source->root);
+    TRY_GIT(libgit2.repository_set_odb(store->git, store->objects), err, "cannot open %s", source->root);
     return forget_index(store, err);
 }
 
 algal_status vault_open(vault **out, algal_arena *arena, const char *folder, const char *root, algal_error *err)
 {
+    TRY(library_start(err));
     vault *store = *out = new_vault(arena, root);
-    TRY_GIT(git_repository_open_bare(&store->git, folder), err, "cannot open %s", folder);
-    TRY_GIT(git_repository_set_workdir(store->git, root, false), err, "cannot open %s", root);
-    TRY_GIT(git_repository_odb(&store->objects, store->git), err, "cannot open %s", folder);
+    TRY_GIT(libgit2.repository_open_bare(&store->git, folder), err, "cannot open %s", folder);
+    TRY_GIT(libgit2.repository_set_workdir(store->git, root, false), err, "cannot open %s", root);
+    TRY_GIT(libgit2.repository_odb(&store->objects, store->git), err, "cannot open %s", folder);
     return forget_index(store, err);
 }
 
@@ -181,12 +179,12 @@ static algal_status pack_tree(const vault *from, const char *folder, const git_o
                               algal_error *err)
 {
     SCOPED_GIT(packbuilder, pack);
-    TRY_GIT(git_packbuilder_new(&pack, from->git), err, "cannot copy the pinned objects");
-    git_packbuilder_set_threads(pack, 0);
-    TRY_GIT(git_packbuilder_insert_tree(pack, tree), err, "cannot copy the pinned objects");
-    if (!git_oid_is_zero(commit))
-        TRY_GIT(git_packbuilder_insert_commit(pack, commit), err, "cannot copy the pinned objects");
-    TRY_GIT(git_packbuilder_write(pack, folder, 0, nullptr, nullptr), err, "cannot copy the pinned objects");
+    TRY_GIT(libgit2.packbuilder_new(&pack, from->git), err, "cannot copy the pinned objects");
+    libgit2.packbuilder_set_threads(pack, 0);
+    TRY_GIT(libgit2.packbuilder_insert_tree(pack, tree), err, "cannot copy the pinned objects");
+    if (!libgit2.oid_is_zero(commit))
+        TRY_GIT(libgit2.packbuilder_insert_commit(pack, commit), err, "cannot copy the pinned objects");
+    TRY_GIT(libgit2.packbuilder_write(pack, folder, 0, nullptr, nullptr), err, "cannot copy the pinned objects");
     return ALGAL_OK;
 }
 
@@ -197,9 +195,9 @@ static algal_str vault_settings(algal_arena *arena, git_repository *git)
     buffer_add_cstr(&text, "[core]\n\trepositoryformatversion = 0\n");
     SCOPED_GIT(config, settings);
     const char *const names[] = {"core.autocrlf", "core.eol"};
-    for (size_t i = 0; i < COUNT_OF(names) && (settings || git_repository_config(&settings, git) == 0); i++) {
+    for (size_t i = 0; i < COUNT_OF(names) && (settings || libgit2.repository_config(&settings, git) == 0); i++) {
         SCOPED_GIT_BUFFER(value);
-        if (git_config_get_string_buf(&value, settings, names[i]) == 0 && !strpbrk(value.ptr, "\n\"\\"))
+        if (libgit2.config_get_string_buf(&value, settings, names[i]) == 0 && !strpbrk(value.ptr, "\n\"\\"))
             buffer_printf(&text, "\t%s = %s\n", names[i] + strlen("core."), value.ptr);
     }
     return buffer_str(&text);
@@ -222,7 +220,7 @@ algal_status vault_detach(const vault *from, const repo *source, const char *fol
         TRY(pack_tree(from, path_join(&scratch, folder, "objects/pack"), tree, commit, err));
 
     const char *common = source->common_directory;
-    bool cut_history = kept.refused && !git_oid_is_zero(commit);
+    bool cut_history = kept.refused && !libgit2.oid_is_zero(commit);
     const struct {
         const char *name;
         algal_str text;

@@ -7,15 +7,15 @@ static algal_status list_commit(listing *out, object_name *out_tree, algal_arena
 {
     git_oid id = id_of(name);
     SCOPED_GIT(commit, commit);
-    TRY_GIT(git_commit_lookup(&commit, source->git, &id), err, "cannot read the commit %s", name.hex);
+    TRY_GIT(libgit2.commit_lookup(&commit, source->git, &id), err, "cannot read the commit %s", name.hex);
     *out = (listing){};
-    *out_tree = name_of(git_commit_tree_id(commit));
-    return listing_add_tree(out, arena, source->git, git_commit_tree_id(commit), STR(""), err);
+    *out_tree = name_of(libgit2.commit_tree_id(commit));
+    return listing_add_tree(out, arena, source->git, libgit2.commit_tree_id(commit), STR(""), err);
 }
 
 static const char *objection(const git_index_entry *entry, const listing *committed)
 {
-    if (git_index_entry_is_conflict(entry))
+    if (libgit2.index_entry_is_conflict(entry))
         return "is unmerged";
     if (entry->mode == MODE_SUBMODULE)
         return "is a submodule";
@@ -34,11 +34,11 @@ algal_status workspace_read(workspace_state *out, repo *source, algal_error *err
     TRY(repo_resolve(&out->head, source, "HEAD", err));
     TRY(list_commit(&committed, &out->tree, &scratch, source, out->head, err));
     SCOPED_GIT(index, index);
-    TRY_GIT(git_index_open(&index, path_join(&scratch, source->git_directory, "index")), err,
+    TRY_GIT(libgit2.index_open(&index, path_join(&scratch, source->git_directory, "index")), err,
             "cannot read the index, which may be sparse or split");
-    size_t count = git_index_entrycount(index);
+    size_t count = libgit2.index_entrycount(index);
     for (size_t i = 0; i < count; i++) {
-        const git_index_entry *entry = git_index_get_byindex(index, i);
+        const git_index_entry *entry = libgit2.index_get_byindex(index, i);
         const char *problem = objection(entry, &committed);
         if (problem)
             return FAIL(err, ALGAL_CAPABILITY_DENIED, "%s %s", entry->path, problem);
