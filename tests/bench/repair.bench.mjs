@@ -8,7 +8,7 @@ import { built, sandbox } from "../support/algal.mjs";
 import { median, row } from "../support/bench.mjs";
 import { largeRepository, repository, scriptAgent, shell } from "../support/repository.mjs";
 
-const ROUNDS = 3;
+const ROUNDS = 2;
 const LATER_ATTEMPTS = 4;
 const EDIT = 'for n in 0 1 2 3 4 5 6 7 8 9; do echo "// $$" >>src/d$n/f$((n * 100 + 1)).c; done';
 
