@@ -198,6 +198,15 @@ static const executor_flag *flag_of(const cli_given *given)
     return nullptr;
 }
 
+static bool takes_option(const cli *app, const char *name)
+{
+    for (const cli_option *const *options = app->command->options; options && *options; options++)
+        for (const cli_option *option = *options; option->name; option++)
+            if (strcmp(option->name, name) == 0)
+                return true;
+    return false;
+}
+
 /* Ignoring `--model` would send the work to some other model than the one that was asked for. */
 static algal_status check_modifier(const cli *app, const char *option, algal_error *err)
 {
@@ -206,7 +215,7 @@ static algal_status check_modifier(const cli *app, const char *option, algal_err
         for (const char *const *modifier = flags[i].modifiers; *modifier; modifier++) {
             if (strcmp(*modifier, option) != 0)
                 continue;
-            if (cli_flag(app, flags[i].option))
+            if (cli_flag(app, flags[i].option) || !takes_option(app, flags[i].option))
                 return ALGAL_OK;
             needed = needed ? needed : flags[i].option;
         }

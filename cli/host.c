@@ -40,9 +40,14 @@ algal_status cli_host_for_replay(algal_host *out, cli *app, algal_error *err)
 
 algal_status cli_host_for_running(algal_host *out, cli *app, algal_error *err)
 {
-    TRY(cli_host_for_replay(out, app, err));
     executor_list executors = {};
     TRY(cli_add_executors(&executors, app, err));
+    return cli_host_with(out, app, executors, err);
+}
+
+algal_status cli_host_with(algal_host *out, cli *app, executor_list executors, algal_error *err)
+{
+    TRY(cli_host_for_replay(out, app, err));
     PUSH(app->arena, &executors, algal_executor_person());
     out->executors = executors.items;
     out->executor_count = executors.count;

@@ -48,6 +48,8 @@ void cli_add_module(cli *app, algal_host *host, const algal_manifest *module);
 typedef LIST(algal_executor) executor_list;
 typedef LIST(algal_tool) tool_list;
 
+/* cli_host_for_running, with these executors in place of those that the flags name. */
+[[nodiscard]] algal_status cli_host_with(algal_host *out, cli *app, executor_list executors, algal_error *err);
 /* Adds what the executor flags name, in the order given; with none, what $ALGAL_HOME/host.json has. */
 [[nodiscard]] algal_status cli_add_executors(executor_list *executors, cli *app, algal_error *err);
 /* Adds the tools of --tools; without it, those of $ALGAL_HOME/tools.json. */

@@ -1,6 +1,7 @@
 #include "cli/host.h"
 #include "cli/out_file.h"
 #include "cli/output.h"
+#include "cli/report/habitat_page.h"
 #include "cli/report/run_page.h"
 #include "kernel/os/file.h"
 #include "kernel/process/evidence.h"
@@ -73,6 +74,10 @@ static const struct {
     algal_status (*draw)(buffer *page, cli *app, algal_host *host, const algal_json *document, algal_error *err);
 } pages[] = {
     {"algal.process-evidence.v1", evidence_page},
+    {"algal.foundry.v1", foundry_page},
+    {"algal.search.v1", search_page},
+    {"algal.bench.v1", bench_page},
+    {"algal.population.v1", population_page},
 };
 
 static algal_status report(cli *app, algal_error *err)

@@ -208,8 +208,8 @@ const algal_json *case_record(algal_arena *arena, const case_result *result)
                        MEMBER("work", work_to_json(arena, run->work)));
 }
 
-double charged_tokens(const algal_json *charge, algal_str key)
+double number_or_zero(const algal_json *object, algal_str key)
 {
-    const algal_json *count = algal_json_get(charge, key);
+    const algal_json *count = algal_json_get(object, key);
     return json_is(count, ALGAL_JSON_NUMBER) ? count->number : 0;
 }

@@ -68,5 +68,5 @@ typedef struct contest {
 int contender_compare(const contender *a, const contender *b);
 /* `{id,passed,outcome,outputs,expect,receiptDigest,work}`, which reports add to. */
 const algal_json *case_record(algal_arena *arena, const case_result *result);
-/* A count of tokens in one of a trial's charges. */
-double charged_tokens(const algal_json *charge, algal_str key);
+/* A member that may be missing, such as a count of tokens or a price. */
+double number_or_zero(const algal_json *object, algal_str key);

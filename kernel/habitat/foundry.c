@@ -34,8 +34,8 @@ static const algal_json *case_records(tokens *sum, algal_arena *arena, const con
     EACH (result, entrant->results) {
         tokens used = {};
         EACH_ITEM (charge, result->run->charges) {
-            used.in += charged_tokens(*charge, STR("tokensIn"));
-            used.out += charged_tokens(*charge, STR("tokensOut"));
+            used.in += number_or_zero(*charge, STR("tokensIn"));
+            used.out += number_or_zero(*charge, STR("tokensOut"));
         }
         *sum = (tokens){sum->in + used.in, sum->out + used.out};
         PUSH(arena, &records,
