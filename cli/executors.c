@@ -6,6 +6,7 @@
 #include "adapters/transports.h"
 #include "cli/agents.h"
 #include "cli/host.h"
+#include "cli/recall.h"
 #include "kernel/os/file.h"
 #include "kernel/os/system.h"
 
@@ -26,6 +27,8 @@ const cli_option cli_executor_options[] = {
     {"jev", "[MODEL]", .help = "answer classifier and decide cells with Jev"},
     {"apple", .help = "answer with Apple's on-device model"},
     {"apple-bridge", "PATH", .help = "the bridge program for --apple"},
+    {"recall", "[EMBEDDER]", .help = "answer recall cells from the store's index (see `algal index`)"},
+    CLI_EMBEDDER_ENDPOINT_OPTIONS,
     {"agent", "NAME", .help = "delegate to a coding agent: claude, codex, gemini, opencode, devin or xcb"},
     {"agent-cmd", "SHELL", .help = "delegate to any other agent that speaks ACP"},
     {"workspace", "DIR", .help = "the folder that the coding agent works in"},
@@ -184,6 +187,7 @@ static const executor_flag flags[] = {
     {"openrouter-model", openrouter_entry, .modifiers = {"decide"}},
     {"jev", .entry = jev_entry},
     {"apple", apple_entry, .modifiers = {"apple-bridge"}},
+    {"recall", cli_recall_entry, .modifiers = {"embedder-url", "embedder-credential-env"}},
     {"agent", .entry = cli_agent_entry},
     {"agent-cmd", .entry = cli_agent_cmd_entry},
     {"host", .add_file = add_host_file},

@@ -3,6 +3,7 @@
 #include "adapters/agents/coding.h"
 #include "adapters/command/executor.h"
 #include "adapters/models/models.h"
+#include "adapters/recall/recall.h"
 
 constexpr size_t MAX_NAME_BYTES = 64;
 /* A local server may first have to load its model. */
@@ -23,7 +24,8 @@ static const algal_json *read_scripted(algal_executor *out, const entry_source *
 static const executor_kind scripted_kind = {.name = "scripted", .read = read_scripted};
 
 static const executor_kind *const kinds[] = {
-    &scripted_kind, &command_kind, &openai_kind, &gateway_kind, &jev_kind, &apple_kind, &acp_kind, &xcb_kind,
+    &scripted_kind, &command_kind, &openai_kind, &gateway_kind, &jev_kind,
+    &apple_kind,    &acp_kind,     &xcb_kind,    &recall_kind,
 };
 
 static host_entry read_entry(algal_str name, const entry_source *source)

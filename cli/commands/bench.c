@@ -14,6 +14,7 @@ static const struct {
     {"cmd", {.name = "executor-cmd", .value = "required"}},
     {"apple", {.name = "apple"}},
     {"jev", {.name = "jev"}},
+    {"recall", {.name = "recall"}},
 };
 
 static algal_status borrow_executor(algal_executor *out, const workshop *shop, algal_str wanted, algal_error *err)
@@ -113,8 +114,9 @@ const cli_command cli_command_bench = {
     .name = "bench",
     .operands = "CONFIG",
     .summary = "Compare systems on one workload, by quality and cost",
-    .details = "The config names each system's executors, and a `cmd:` there runs a shell command: read a config\n"
-               "before you run it. After an interruption, the same command goes on without making finished calls again.",
+    .details =
+        "The config names each system's executors, and a `cmd:` there runs a shell command: read a config\n"
+        "before you run it. After an interruption, the same command goes on without making finished calls again.",
     .example = "algal bench bench.json --jobs 8 --out report.json",
     .options = CLI_OPTIONS(cli_report_options, options, cli_load_options),
     .subcommands = subcommands,

@@ -7,7 +7,8 @@ static algal_status find_population(const algal_json **out, const workshop *shop
     const algal_json *file;
     if (!cli_operand(app, 0)) {
         TRY(civilization_head(out, &shop->lab, err));
-        return *out ? ALGAL_OK : FAIL_HINT(err, ALGAL_STORE_MISS, "`algal civ` makes one", "the store has no population");
+        return *out ? ALGAL_OK
+                    : FAIL_HINT(err, ALGAL_STORE_MISS, "`algal civ` makes one", "the store has no population");
     }
     TRY(json_read_file(&file, app->arena, cli_operand(app, 0), JSON_MAX_BYTES, err));
     *out = JSON_GET(file, "population") ? JSON_GET(file, "population") : file;
@@ -29,7 +30,8 @@ static algal_status civ_verify(cli *app, algal_error *err)
     if (!app->for_people)
         return cli_print(app, population_verification(app->arena, population), err);
     cli_say(stdout, STYLE_GOOD, "verified");
-    cli_say(stdout, STYLE_DIM, "  epoch %.0f, and the evidence of each member\n", number_or_zero(population, STR("epoch")));
+    cli_say(stdout, STYLE_DIM, "  epoch %.0f, and the evidence of each member\n",
+            number_or_zero(population, STR("epoch")));
     return ALGAL_OK;
 }
 

@@ -26,7 +26,8 @@ static algal_status compact(cli *app, algal_error *err)
     TRY(cli_number(&keep_recent, app, "keep-recent", 0, 64, err));
     TRY(read_source(&source, &items, app, err));
     TRY(context_compact(&view, app->arena, source,
-                        JSON_OBJECT(app->arena, MEMBER("maxBytes", max_bytes), MEMBER("keepRecent", keep_recent)), err));
+                        JSON_OBJECT(app->arena, MEMBER("maxBytes", max_bytes), MEMBER("keepRecent", keep_recent)),
+                        err));
 
     algal_store *store;
     store_batch batch = {.arena = app->arena};

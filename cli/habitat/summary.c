@@ -119,7 +119,8 @@ static void add_bench(summary *shown, algal_arena *arena, const algal_json *repo
     str_list front = {};
     EACH_ITEM (id, pareto)
         PUSH(arena, &front, json_str(*id));
-    shown->conclusion = STR_JOIN(arena, STR("The Pareto set is "), str_join(arena, front.items, front.count, STR(", ")));
+    shown->conclusion =
+        STR_JOIN(arena, STR("The Pareto set is "), str_join(arena, front.items, front.count, STR(", ")));
 
     cli_table *table = add_table(shown, arena, "Systems");
     CLI_ROW(table, STR("SYSTEM"), STR("PASSED"), STR("CALLS"), STR("TOKENS"), STR("COST"), STR("PARETO"));

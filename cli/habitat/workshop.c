@@ -20,7 +20,9 @@ const cli_option cli_report_options[] = {
 };
 
 const cli_option cli_verifier_options[] = {
-    {.name = "jobs", .value = "N", .help = "replay up to N receipts at once (default: one for each processor, up to 8)"},
+    {.name = "jobs",
+     .value = "N",
+     .help = "replay up to N receipts at once (default: one for each processor, up to 8)"},
     {},
 };
 
@@ -73,7 +75,8 @@ static algal_status open_for_running(workshop *self, algal_error *err)
 static algal_status open_for_checking(workshop *self, algal_error *err)
 {
     long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    uint64_t jobs = (uint64_t)(processors > 0 && processors < DEFAULT_VERIFIER_JOBS ? processors : DEFAULT_VERIFIER_JOBS);
+    uint64_t jobs =
+        (uint64_t)(processors > 0 && processors < DEFAULT_VERIFIER_JOBS ? processors : DEFAULT_VERIFIER_JOBS);
     TRY(cli_host_for_replay(&self->host, self->app, err));
     TRY(cli_number(&jobs, self->app, "jobs", 1, MAX_JOBS, err));
     self->host.jobs = (unsigned)jobs;
@@ -124,9 +127,9 @@ algal_status workshop_begin(workshop *self, algal_error *err)
         if (self->host.executors[i].configuration)
             PUSH(arena, &executors, JSON(arena, self->host.executors[i].configuration));
     size_t kept;
-    TRY(lab_keep_calls(&kept, &self->lab,
-                       JSON_ARRAY(arena, self->config, json_array_of(arena, self->programs), json_array_of(arena, executors)),
-                       err));
+    TRY(lab_keep_calls(
+        &kept, &self->lab,
+        JSON_ARRAY(arena, self->config, json_array_of(arena, self->programs), json_array_of(arena, executors)), err));
     if (kept && cli_notes_for_people(self->app))
         cli_say(stderr, STYLE_DIM, "going on: %zu finished calls are not made again\n", kept);
     return ALGAL_OK;
@@ -166,7 +169,7 @@ static algal_status read_report(const algal_json **out, cli *app, algal_error *e
 }
 
 algal_status workshop_verify(lab_verdict *out, const algal_json **report, workshop *self, lab_derive *derive,
-                            algal_error *err)
+                             algal_error *err)
 {
     TRY(read_report(report, self->app, err));
     TRY_AT(workshop_settle(self, lab_verify(out, &self->lab, *report, derive, err), err), err, "%s",

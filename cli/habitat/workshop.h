@@ -40,7 +40,7 @@ algal_executor workshop_executor(const host_entry *entry);
 
 /* Verifies the report that is the first operand. */
 [[nodiscard]] algal_status workshop_verify(lab_verdict *out, const algal_json **report, workshop *self,
-                                          lab_derive *derive, algal_error *err);
+                                           lab_derive *derive, algal_error *err);
 
 typedef algal_status report_inspector(const algal_json **out, algal_arena *arena, const algal_json *report,
                                       algal_error *err);

@@ -1,7 +1,7 @@
 #include "cli/report/habitat_page.h"
 
-#include "cli/habitat/workshop.h"
 #include "cli/habitat/summary.h"
+#include "cli/habitat/workshop.h"
 #include "cli/report/run_page.h"
 #include "kernel/base/excerpt.h"
 #include "kernel/habitat/bench.h"
@@ -167,7 +167,8 @@ algal_status bench_page(buffer *page, cli *app, algal_host *host, const algal_js
 {
     summary shown;
     TRY(begin_page(&shown, page, app, host, document, bench_inspect, bench_derive, err));
-    html_picture(page, pareto_plot(app->arena, document), "The systems on two axes; those of the Pareto set are filled");
+    html_picture(page, pareto_plot(app->arena, document),
+                 "The systems on two axes; those of the Pareto set are filled");
     HTML(page, "<p><small>A filled point is in the Pareto set: no other system is as good on every axis and better on "
                "one.</small></p>\n");
     add_tables(page, shown);

@@ -7,7 +7,9 @@
 
 constexpr uint64_t MEMBER_MAX_STEPS = 256;
 constexpr uint64_t MEMBER_MAX_WORK = 1'000'000;
-constexpr size_t MAX_PROPOSALS = 4;
+constexpr size_t SCRIPTED_PROPOSALS = 2;
+
+static const algal_str script_name = STR_INIT("civilization:script");
 
 typedef struct entrant {
     contender tried;
@@ -117,7 +119,7 @@ static algal_status script_designer(algal_executor *out, algal_arena *arena, con
     const algal_json *constant =
         JSON_ARRAY(arena, JSON(arena, STR_JOIN(arena, STR("const:"), algal_json_text(arena, answer))));
     const algal_json *plans = JSON_ARRAY(arena, constant, aim->scripted ? aim->scripted : constant);
-    return algal_executor_scripted(out, arena, STR("scripted"), JSON_OBJECT(arena, MEMBER("designer", plans)), err);
+    return algal_executor_scripted(out, arena, script_name, JSON_OBJECT(arena, MEMBER("designer", plans)), err);
 }
 
 /* The accepted come first, so that the rejected are judged against all of them. */
@@ -144,17 +146,20 @@ static algal_status gather_proposals(heat *self, const algal_json *incumbent, al
         TRY(script_designer(&script, arena, self->aim, task, err));
         host.executors = &script;
         host.executor_count = 1;
-        count = 2;
+        count = SCRIPTED_PROPOSALS;
     }
-    if (count == 0 || count > MAX_PROPOSALS)
-        return FAIL(err, ALGAL_RECEIPT_MISMATCH, "expected 1 to %zu proposals", MAX_PROPOSALS);
+    if (count == 0 || count > SCRIPTED_PROPOSALS)
+        return FAIL(err, ALGAL_RECEIPT_MISMATCH, "a goal has one or two proposals, and this has %zu", count);
 
-    trial designs[MAX_PROPOSALS];
+    trial designs[SCRIPTED_PROPOSALS];
     for (size_t i = 0; i < count; i++)
         designs[i] = (trial){self->world->designer, JSON_OBJECT(arena, MEMBER("task", task)),
                              .claim = i < claims.count ? claims.items[i] : nullptr};
     TRY(lab_try(self->lab, &host, str_cstr(arena, self->aim->id), designs, count, err));
     for (size_t i = 0; i < count; i++) {
+        bool is_scripted = json_is_str(JSON_GET(json_item(designs[i].charges, 0), "to"), script_name);
+        if (count != (is_scripted ? SCRIPTED_PROPOSALS : 1))
+            return FAIL(err, ALGAL_RECEIPT_MISMATCH, "a script makes two proposals, and a model one");
         SCOPED_ERROR(refusal);
         const program *graph;
         const algal_json *proposal = proposal_record(arena, &designs[i]);
@@ -251,7 +256,8 @@ algal_status epoch_try_goal(goal_outcome *out, lab *self, const civilization *wo
     if (state.entrants.count)
         qsort(state.entrants.items, state.entrants.count, sizeof(entrant), by_merit);
 
-    const entrant *best = state.entrants.count && passed_all(&state.entrants.items->tried) ? state.entrants.items : nullptr;
+    const entrant *best =
+        state.entrants.count && passed_all(&state.entrants.items->tried) ? state.entrants.items : nullptr;
     contender holdout = {best ? best->tried.graph : nullptr, .claims = JSON_GET(claim, "holdout")};
     if (best)
         TRY(try_cases(&state, &holdout, true, err));
