@@ -34,6 +34,9 @@ static algal_str chosen_format(const cli *app)
         return str_of(cli_value(app, "format"));
     if (str_ends_with(out, STR(".svg")))
         return STR("svg");
+    /* These are refused by name: Mermaid text in such a file would only look like a broken picture. */
+    if (str_ends_with(out, STR(".png")) || str_ends_with(out, STR(".pdf")) || str_ends_with(out, STR(".jpg")))
+        return str_drop(out, out.len - 3);
     return cli_flag(app, "json") || str_ends_with(out, STR(".json")) ? STR("json") : STR("mermaid");
 }
 

@@ -20,6 +20,8 @@ static const source_operator binary_operators[] = {
 static const source_operator logical_not = {"!", "not", OPERANDS_BOOLEAN, 7};
 static const source_operator negation = {"-", "neg", OPERANDS_NUMBER, 7};
 
+static const char several_values[] = "several values go in a record, as in `{ diff: diff, notes: notes }`";
+
 static const term *parse_binary(parser *p, int precedence);
 static const term *parse_step(parser *p);
 
@@ -89,7 +91,9 @@ const term *parse_block(parser *p, const char *keyword)
     if (!accept_token(p, keyword)) {
         algal_str words[] = {STR("let"), str_of(keyword), STR("catch"), STR("via")};
         const char *hint =
-            str_format(p->pass->arena, "`let name = ...` names each step, and `%s ...` comes last", keyword).ptr;
+            sees(p, ",")
+                ? several_values
+                : str_format(p->pass->arena, "`let name = ...` names each step, and `%s ...` comes last", keyword).ptr;
         parse_fail_expected(
             p, str_format(p->pass->arena, "`let` or `%s`", keyword).ptr,
             source_suggest(p->pass->arena, token_text(p, peek(p)), (str_list){words, .count = COUNT_OF(words)}, hint));
@@ -97,7 +101,7 @@ const term *parse_block(parser *p, const char *keyword)
     block->first = parse_step(p);
     accept_token(p, ";");
     block->span = span_from(p, block->span.start);
-    parse_expect(p, "}", nullptr);
+    parse_expect(p, "}", sees(p, ",") ? several_values : nullptr);
     return block;
 }
 
@@ -201,27 +205,34 @@ static const term *parse_using(parser *p)
     return parse_inner(p);
 }
 
+/* question = STRING "using" expr */
+static void parse_question(term *out, parser *p)
+{
+    out->literal = parse_string(p, "a question");
+    if (sees(p, "+"))
+        parse_fail_expected(p, "`using`", "a question is one fixed string; what varies goes after `using`");
+    out->second = parse_using(p);
+}
+
 /* route = [ "via" STRING ] */
 static const algal_json *parse_route(parser *p)
 {
     return accept_token(p, "via") ? parse_string(p, "the name of a model or a coding agent") : nullptr;
 }
 
-/* "decide" STRING "using" expr "as" "choice" "{" list(NAME ":" STRING) "}" route */
+/* "decide" question "as" "choice" "{" list(NAME ":" STRING) "}" route */
 static void parse_decide(term *out, parser *p)
 {
-    out->literal = parse_string(p, "a question");
-    out->second = parse_using(p);
+    parse_question(out, p);
     parse_expect(p, "as", "`decide` ends with its answers, as in `as choice { yes: \"It is\", no: \"It is not\" }`");
     out->entries = parse_labels(p, true);
     out->route = parse_route(p);
 }
 
-/* "ask" STRING "using" expr [ "as" "choice" "{" list(NAME) "}" ] */
+/* "ask" question [ "as" "choice" "{" list(NAME) "}" ] */
 static void parse_ask(term *out, parser *p)
 {
-    out->literal = parse_string(p, "a question");
-    out->second = parse_using(p);
+    parse_question(out, p);
     if (accept_token(p, "as")) {
         out->entries = parse_labels(p, false);
     } else {

@@ -5,13 +5,35 @@
 
 #include <inttypes.h>
 
+/* What a token most likely meant, to someone who knows another language. */
+static const char *hint_for_habit(const parser *p)
+{
+    static const struct {
+        const char *token;
+        const char *hint;
+    } habits[] = {
+        {"and", "the logical operators are &&, || and !"},
+        {"or", "the logical operators are &&, || and !"},
+        {"elif", "write `else if`"},
+        {"for", "`each` visits the items of a list, and `repeat` loops"},
+        {"while", "`each` visits the items of a list, and `repeat` loops"},
+    };
+    for (size_t i = 0; i < COUNT_OF(habits); i++)
+        if (sees(p, habits[i].token))
+            return habits[i].hint;
+    const token *found = peek(p);
+    bool within_name = sees(p, "-") && found[1].kind == TOKEN_NAME && found[1].span.start == found->span.end;
+    return within_name ? "a name cannot hold `-`; write `_`" : nullptr;
+}
+
 void parse_fail_expected(parser *p, const char *wanted, const char *hint)
 {
     const token *found = peek(p);
     if (p->pass->failed)
         return;
     if (found->kind != TOKEN_END) {
-        source_fail(p->pass, found->span, hint, "expected %s, found `%.*s`", wanted,
+        const char *habit = hint_for_habit(p);
+        source_fail(p->pass, found->span, habit ? habit : hint, "expected %s, found `%.*s`", wanted,
                     STR_ARG(text_clip(p->pass->arena, token_text(p, found), 40)));
         return;
     }

@@ -77,8 +77,8 @@ typedef enum type_kind : uint8_t {
 
 typedef struct source_type {
     type_kind kind;
-    bool checks_labels;       /* a choice that may be compared only with its own labels */
-    const algal_json *labels; /* choice and decision */
+    bool checks_labels;       /* a choice or text that may be compared only with its own labels */
+    const algal_json *labels; /* choice, decision, and text that checks them */
     algal_str literal;        /* text: what it is known to be, or absent */
     struct {
         const struct typed_name *items;

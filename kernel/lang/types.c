@@ -77,6 +77,25 @@ static bool same_labels(source_type a, source_type b)
     return json_count(a.labels) == json_count(b.labels);
 }
 
+/* Adds the texts that a value can be. False if they are not known. */
+static bool add_possible(json_items *texts, algal_arena *arena, source_type type)
+{
+    const algal_json *own = type.literal.ptr ? JSON_ARRAY(arena, JSON(arena, type.literal)) : type.labels;
+    EACH_ITEM (text, own)
+        if (!json_has_string(json_array_of(arena, *texts), (*text)->string))
+            PUSH(arena, texts, *text);
+    return own;
+}
+
+/* An answer that may come from a fallback or another arm is still compared only with what it can be. */
+static source_type join_texts(algal_arena *arena, source_type a, source_type b)
+{
+    json_items texts = {};
+    if ((a.checks_labels || b.checks_labels) && add_possible(&texts, arena, a) && add_possible(&texts, arena, b))
+        return (source_type){TYPE_TEXT, .checks_labels = true, .labels = json_array_of(arena, texts)};
+    return (source_type){.kind = TYPE_TEXT};
+}
+
 source_type type_join(lowering *lower, const term *branch, source_type a, source_type b)
 {
     if (type_is_textual(a) != type_is_textual(b))
@@ -84,7 +103,7 @@ source_type type_join(lowering *lower, const term *branch, source_type a, source
                    "all must give text, or none; text can stand in a record, as in `{ note: ... }`",
                    "one arm gives %s and another gives %s", type_name(a), type_name(b));
     if (type_is_textual(a))
-        return (source_type){.kind = TYPE_TEXT};
+        return join_texts(lower->arena, a, b);
     if (a.kind != b.kind || a.kind == TYPE_RECORD)
         return (source_type){.kind = TYPE_JSON};
     if (a.kind == TYPE_DECISION && !(branch->effectful && same_labels(a, b)))

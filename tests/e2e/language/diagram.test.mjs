@@ -101,6 +101,13 @@ test("a manifest is drawn without its children, and with source only if that is 
   assert.match(draw(box, "svg", box.write("empty.json", organism([]))), /^<svg/);
 });
 
+test("a picture format that cannot be written is refused, and leaves no file", (t) => {
+  const box = sandbox(t);
+  box.ok(["new", "hello"]);
+  assert.match(box.fails(["diagram", "hello.algal", "--out", "hello.png"]).message, /not "png"/);
+  assert.ok(!box.exists("hello.png"));
+});
+
 test("text stays text in every format", (t) => {
   const box = sandbox(t);
   const texts = [
