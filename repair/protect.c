@@ -5,7 +5,16 @@
 /* Protected if they exist. New ones are welcome. */
 static const char test_files[] =
     "{test,tests,Tests,__tests__,__snapshots__,spec,testdata,e2e,test_*,test-*.*,test.*,tests.*,*[._-]test.*,"
-    "*[._-]tests.*,*_unittest.*,*[._]spec.*,*Test.*,*Tests.*,*.t}";
+    "*[._-]tests.*,*_unittest.*,*[._]spec.*,*Test.*,*Tests.*,*.t,test[A-Z]*,Test[A-Z]*,specs,"
+    "__fixtures__,__mocks__,*.{snap,golden,expected},expected,expected[._-]*,*[._-]expected.*}";
+
+/* The same for scripts that judge, since a check often reaches one through a Makefile or a package.json. */
+static const char judging_scripts[] =
+    "{{,*[._-]}{test,check,verify,lint}{,s,[._-]*}.{sh,bash},*.bats,run{,-,_}{test,check}{,s}{,.*}}";
+static const char judging_tools[] = "**/{script,scripts}/{check,verify,lint}{,[._-]*}";
+
+/* A test runner reads these however it was started, and a new one can switch every test off. */
+static const char runner_settings[] = "{conftest.py,pytest.ini,.pytest.ini,{jest,vitest}.config.*,.mocharc*,.rspec}";
 
 /* Protected even if new. */
 static const char ci_files[] = "/{.github/{workflows,actions},.gitlab-ci.yml,.circleci,.ci,.buildkite,.travis.yml,"
@@ -22,23 +31,28 @@ static const struct {
     {"meson", "meson.build"},
     {"ninja", "{*.ninja,meson.build,CMakeLists.txt}"},
     {"just", "{[Jj]ustfile,.justfile}"},
-    {"npm npx yarn pnpm bun", "{package.json,.npmrc,.yarnrc*,{jest,vitest}.config.*,.mocharc*}"},
-    {"jest vitest mocha", "{{jest,vitest}.config.*,.mocharc*}"},
+    {"npm npx yarn pnpm bun", "{package.json,.npmrc,.yarnrc*}"},
+    {"jest vitest mocha", "package.json"},
+    {"deno", "deno.json{,c}"},
     {"tsc", "tsconfig*.json"},
     {"cargo", "{Cargo.toml,.cargo}"},
-    {"pytest tox nox", "{conftest.py,pytest.ini,.pytest.ini,pyproject.toml,setup.cfg,tox.ini,noxfile.py}"},
+    {"pytest tox nox", "{pyproject.toml,setup.cfg,tox.ini,noxfile.py}"},
     {"mvn mvnw", "pom.xml"},
     {"gradle gradlew", "{build,settings}.gradle{,.kts}"},
     {"bazel", "{BUILD,BUILD.bazel,.bazelrc}"},
-    {"rake rspec", "{Rakefile,.rspec}"},
+    {"rake rspec", "Rakefile"},
     {"mix", "mix.exs"},
     {"zig", "build.zig"},
 };
 
 /* The first operand of each is a script. */
-static const char interpreters[] = "sh bash dash zsh . source node deno tsx python python3 ruby perl php lua bats";
+static const char interpreters[] = "sh bash dash zsh ksh fish pwsh . source node deno bun tsx ts-node python pypy ruby "
+                                   "perl php lua Rscript julia bats";
 /* A command follows each. */
-static const char prefixes[] = "; env exec time timeout nice nohup command sudo xargs if then else do while until ! {";
+static const char prefixes[] = "; env exec time timeout nice nohup command sudo xargs xvfb-run valgrind uv poetry "
+                               "pipenv bundle if then else do while until ! {";
+/* Options of those that take the next word as their value. */
+static const char valued_options[] = "-o -eo -euo -W -X -I -r --require --import --loader --with --signal --unset";
 
 typedef LIST(pattern *) pattern_list;
 
@@ -123,7 +137,23 @@ static bool next_word(algal_str *out, const char **rest)
 /* An option, an assignment or a duration. */
 static bool is_setting(algal_str word)
 {
-    return word.ptr[0] == '-' || str_contains(word, STR("=")) || strspn(word.ptr, "0123456789.s") >= word.len;
+    size_t digits = strspn(word.ptr, "0123456789.");
+    return word.ptr[0] == '-' || str_contains(word, STR("=")) ||
+           (digits && digits + strspn(word.ptr + digits, "smhd") >= word.len);
+}
+
+/* `python3.13` is `python`. */
+static algal_str without_version(algal_str name)
+{
+    while (name.len > 1 && strchr("0123456789.", name.ptr[name.len - 1]))
+        name.len--;
+    return name;
+}
+
+/* `python -m tools.judge` runs tools/judge.py. */
+static algal_str module_file(algal_arena *arena, algal_str module)
+{
+    return STR_JOIN(arena, str_replace(arena, module, STR("."), STR("/")), STR(".py"));
 }
 
 /* A file that is only an operand, as in `cc main.c`, is what needs fixing. One that is run is what judges it. */
@@ -131,8 +161,8 @@ static algal_status add_named_files(protection *rules, const char *command, alga
 {
     bool runs_next = true;
     bool builds = false;
-    for (algal_str word; next_word(&word, &command);) {
-        algal_str name = last_name(word);
+    for (algal_str word, previous = {}; next_word(&word, &command); previous = word) {
+        algal_str name = without_version(last_name(word));
         builds &= !str_is(word, ";");
         for (size_t i = 0; i < COUNT_OF(build_files); i++)
             if (is_among(name, build_files[i].programs)) {
@@ -142,10 +172,10 @@ static algal_status add_named_files(protection *rules, const char *command, alga
 
         if (is_among(name, interpreters) || is_among(name, prefixes) || (builds && is_among(word, "-f --file"))) {
             runs_next = true;
-        } else if (!is_setting(word)) {
+        } else if (!is_setting(word) && !(str_is(word, "run") && is_among(previous, "deno bun uv poetry pipenv"))) {
             if (runs_next || str_ends_with(word, STR(".sh")))
-                add_script(rules, word);
-            runs_next = false;
+                add_script(rules, str_is(previous, "-m") ? module_file(rules->arena, word) : word);
+            runs_next &= is_among(previous, valued_options);
         }
     }
     return ALGAL_OK;
@@ -157,6 +187,9 @@ algal_status protection_of(protection **out, algal_arena *arena, const protectio
     rules->arena = arena;
 
     TRY(add_glob(&rules->existing, arena, str_of(test_files), err));
+    TRY(add_glob(&rules->existing, arena, str_of(judging_scripts), err));
+    TRY(add_glob(&rules->existing, arena, str_of(judging_tools), err));
+    TRY(add_glob(&rules->always, arena, str_of(runner_settings), err));
     TRY(add_glob(&rules->always, arena, str_of(ci_files), err));
     EACH (command, request->commands)
         TRY(add_named_files(rules, command->ptr, err));
