@@ -62,11 +62,6 @@ static bool is_regular(file_state state)
     return state.mode == MODE_FILE || state.mode == MODE_EXECUTABLE;
 }
 
-static bool same_state(file_state a, file_state b)
-{
-    return a.mode == b.mode && str_equal(a.bytes, b.bytes);
-}
-
 static git_merge_file_input merge_input(algal_str bytes)
 {
     return (git_merge_file_input){.version = GIT_MERGE_FILE_INPUT_VERSION, .ptr = str_chars(bytes), .size = bytes.len};
@@ -88,7 +83,7 @@ static bool merge_text(algal_str *out, algal_arena *arena, const change *file, a
 static bool merge(file_state *out, algal_arena *arena, const change *file, file_state current)
 {
     *out = file->after;
-    if (same_state(current, file->before) || same_state(current, file->after))
+    if (file_state_equal(current, file->before) || file_state_equal(current, file->after))
         return true;
     if (!is_regular(current) || !is_regular(file->before) || !is_regular(file->after))
         return false;
@@ -125,7 +120,7 @@ static algal_status plan(applier *state, const change *file, algal_error *err)
         PUSH(state->arena, &state->conflicts, file->path);
         return ALGAL_OK;
     }
-    if (same_state(step.wanted, current))
+    if (file_state_equal(step.wanted, current))
         return ALGAL_OK;
     if (state->raw && (scan_is_note(step.wanted.bytes) || scan_is_note(current.bytes)))
         return FAIL_HINT(err, ALGAL_BUDGET_EXHAUSTED, "nothing was changed", "%s was too large to keep a copy of",

@@ -19,6 +19,11 @@ const char *change_verb(const change *file)
     return file->after.mode == MODE_ABSENT ? "deleted" : "modified";
 }
 
+bool file_state_equal(file_state a, file_state b)
+{
+    return a.mode == b.mode && str_equal(a.bytes, b.bytes);
+}
+
 bool file_state_is_text(file_state state)
 {
     return state.mode != MODE_LINK && !memchr(str_chars(state.bytes), '\0', state.bytes.len) &&

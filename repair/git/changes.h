@@ -37,6 +37,7 @@ typedef struct change_set {
 const char *change_verb(const change *file);
 /* Whether the state can be shown as text: absent, or a file in UTF-8 with no NUL. */
 bool file_state_is_text(file_state state);
+bool file_state_equal(file_state a, file_state b);
 
 change_set changes_reversed(algal_arena *arena, const change_set *changes);
 

@@ -27,6 +27,13 @@ const char *checkout_path(const checkout *work)
     return work->store->root;
 }
 
+bool checkout_pins(const checkout *work, algal_str path)
+{
+    SCOPED_ARENA(scratch);
+    return listing_find(&work->pinned_files, path) ||
+           listing_has_folder(&work->pinned_files, STR_JOIN(&scratch, path, STR("/")));
+}
+
 typedef struct carrier {
     checkout *work;
     pattern *wanted;

@@ -31,6 +31,9 @@ typedef struct pinned {
 /* The working tree. */
 const char *checkout_path(const checkout *work);
 
+/* Whether the pinned tree has a file or a folder at `path`. */
+bool checkout_pins(const checkout *work, algal_str path);
+
 /* Adds the files under `origin` that match `glob` and are not pinned. They are in every reset, and in no capture. */
 [[nodiscard]] algal_status checkout_carry(checkout *work, const char *origin, algal_str glob, algal_error *err);
 

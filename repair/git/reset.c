@@ -4,12 +4,16 @@
 #include <errno.h>
 #include <fcntl.h>
 
+/* As in Git, a NUL this near the start makes a file binary. */
+constexpr size_t BINARY_PROBE_BYTES = 8000;
+
 typedef struct scrubber {
     checkout *work;
     listing *files;
     size_t next;
     int root;
     int origin;
+    time_t before_pin;
     bool converts;
     bool recheck; /* the sweep may have removed files that were intact */
 } scrubber;
@@ -31,6 +35,12 @@ static visit_choice sweep(void *context, algal_str path, bool is_folder)
     return usable ? VISIT_ENTER : VISIT_REMOVE;
 }
 
+/* Tools look upwards too, for a node_modules, a conftest.py or a sibling project. */
+static visit_choice sweep_beside(void *, algal_str path, bool)
+{
+    return str_is(path, "work/") || str_is(path, "vault/") ? VISIT_SKIP : VISIT_REMOVE;
+}
+
 /* Every folder is made before any link is, so that no path can lead through one. */
 static algal_status make_folders(const scrubber *state, algal_error *err)
 {
@@ -50,11 +60,35 @@ static algal_status make_folders(const scrubber *state, algal_error *err)
     return ALGAL_OK;
 }
 
+/* A link into the person's tree must lead into ours, or a write through it would reach their files. */
+static algal_status write_carried(const scrubber *state, const listed *file, algal_error *err)
+{
+    if (file->mode != MODE_LINK)
+        return disk_copy(state->origin, state->root, file->path.ptr, err);
+    SCOPED_ARENA(scratch);
+    file_state link = {.mode = MODE_LINK};
+    TRY(disk_read(&link.bytes, &scratch, state->origin, file->path.ptr, MODE_LINK, err));
+    algal_str rest = link.bytes;
+    if (str_strip_prefix(&rest, str_of(state->work->origin)) && (!rest.len || rest.ptr[0] == '/'))
+        link.bytes = STR_JOIN(&scratch, str_of(state->work->store->root), rest);
+    return disk_create(state->root, file->path.ptr, link, err);
+}
+
+/* A binary may be a stale product of a build that nobody ignored. Older than every source, it is built again. */
+static algal_status age_if_binary(const scrubber *state, const char *path, algal_str bytes, algal_error *err)
+{
+    struct timespec old = {.tv_sec = state->before_pin};
+    if (memchr(str_chars(bytes), '\0', str_take(bytes, BINARY_PROBE_BYTES).len) &&
+        utimensat(state->root, path, (struct timespec[]){old, old}, AT_SYMLINK_NOFOLLOW) != 0)
+        return FAIL_ERRNO(err, "cannot create %s", path);
+    return ALGAL_OK;
+}
+
 static algal_status write_content(const scrubber *state, const listed *file, algal_error *err)
 {
     const char *path = file->path.ptr;
     if (file->carried)
-        return disk_copy(state->origin, state->root, path, err);
+        return write_carried(state, file, err);
     if (file->mode == MODE_SUBMODULE)
         return mkdirat(state->root, path, ACCESSPERMS) == 0 ? ALGAL_OK : FAIL_ERRNO(err, "cannot create %s", path);
 
@@ -67,7 +101,8 @@ static algal_status write_content(const scrubber *state, const listed *file, alg
         SCOPED_LOCK(&store->lock);
         TRY(convert(&content.bytes, &converted, store->git, path, GIT_FILTER_TO_WORKTREE, err));
     }
-    return disk_create(state->root, path, content, err);
+    TRY(disk_create(state->root, path, content, err));
+    return age_if_binary(state, path, content.bytes, err);
 }
 
 static algal_status restore(const scrubber *state, listed *file, algal_error *err)
@@ -136,12 +171,16 @@ algal_status checkout_reset(checkout *work, object_name tree, const algal_cancel
     SCOPED_FD origin = -1;
     listing files;
     TRY(checkout_expected(&files, &memory, work, tree, err));
+    TRY(disk_walk(path_parent(&memory, work->vault_path), sweep_beside, nullptr, err));
     TRY(durable_make_folder(work->store->root, err));
     TRY(disk_open_folder(&root, work->store->root, err));
     if (work->origin)
         TRY(disk_open_folder(&origin, work->origin, err));
 
-    scrubber state = {work, &files, .root = root, .origin = origin};
+    struct stat pinned_at;
+    if (stat(path_join(&memory, work->vault_path, "HEAD"), &pinned_at) != 0)
+        return FAIL_ERRNO(err, "cannot read %s", work->vault_path);
+    scrubber state = {work, &files, .root = root, .origin = origin, .before_pin = pinned_at.st_mtime - 1};
     TRY(disk_walk(work->store->root, sweep, &state, err));
     TRY(make_folders(&state, err));
     TRY(restore_attributes(&state, err));

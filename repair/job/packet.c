@@ -14,11 +14,6 @@ typedef struct validator {
     algal_str reason; /* the first problem */
 } validator;
 
-static bool same_state(file_state a, file_state b)
-{
-    return a.mode == b.mode && str_equal(a.bytes, b.bytes);
-}
-
 /* A check may leave new files, such as a log, but must not touch what is tracked or patched. */
 static bool still_holds_patch(const validator *state)
 {
@@ -30,7 +25,7 @@ static bool still_holds_patch(const validator *state)
     size_t matched = 0;
     EACH (file, now.files) {
         const change *expected = matched < state->patch.files.count ? &state->patch.files.items[matched] : nullptr;
-        if (expected && str_equal(expected->path, file->path) && same_state(expected->after, file->after))
+        if (expected && str_equal(expected->path, file->path) && file_state_equal(expected->after, file->after))
             matched++;
         else if (file->before.mode != MODE_ABSENT)
             return false;

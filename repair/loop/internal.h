@@ -5,7 +5,7 @@
 #include "repair/loop/repair.h"
 #include "repair/protect.h"
 
-/* Each record says where a repair has its checkout. All else is in its process. */
+/* Each record says where a repair has its checkout, and which agent began it. All else is in its process. */
 #define REPAIR_SHELF "ext/repairs"
 
 /* ---- config.c: `algal.repair-config.v1`, the process's one argument ---- */
@@ -68,3 +68,5 @@ const algal_json *attempt_output(algal_arena *arena, const char *ending, const a
 
 /* nullptr unless the process is complete. */
 const algal_json *repair_result_of(const process_state *process);
+/* The tree on which the checks last ran, in a repair that has ended. */
+algal_str repair_checked_tree(const repair_status *status);

@@ -96,22 +96,48 @@ static algal_status locate(origin *out, algal_arena *arena, const repair_request
     return ALGAL_OK;
 }
 
+static bool was_rejected(const repair_status *status)
+{
+    return repair_action_is(status, "rejected") && json_count(JSON_GET(status->result, "attempts"));
+}
+
+/* Who makes the attempts, and what they may do. */
+static const algal_json *agent_json(algal_arena *arena, const algal_executor *agent)
+{
+    uint64_t allowed = executor_is_coding_agent(agent) ? coding_agent_allowed(agent) : 0;
+    return JSON_OBJECT(arena, MEMBER("name", agent->name), MEMBER("configuration", agent->configuration),
+                       MEMBER("allow", allowed));
+}
+
+/* Whether attempts were rejected, and the agent at hand is another or may do more: their verdict is not about it. */
+static algal_status deserves_retry(bool *out, const repair_site *site, const repair_status *earlier, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    const algal_executor *agent = attempt_choose_agent(site->host);
+    const algal_json *record;
+    TRY(store_read(&record, &scratch, site->host->store, RECORD_KEY(REPAIR_SHELF, earlier->name), err));
+    const algal_json *was = JSON_GET(record, "agent");
+    *out = agent && was && was_rejected(earlier) && !algal_json_equal(was, agent_json(&scratch, agent));
+    return ALGAL_OK;
+}
+
 /* The same request on the same source gets the same name, so that the same command carries on. */
-static algal_status make_name(algal_str *out, algal_arena *arena, algal_store *store, const origin *from,
+static algal_status make_name(algal_str *out, algal_arena *arena, const repair_site *site, const origin *from,
                               algal_error *err)
 {
     pinned state;
     TRY(checkout_preview(&state, from->source, from->request->revision, err));
     algal_digest digest = algal_json_digest(JSON_WITH(arena, from->chosen, MEMBER("tree", state.tree.hex)));
     algal_str base = *out = str_format(arena, "fix-%.*s", (int)MADE_NAME_DIGITS, DIGEST_HEX(digest));
-    for (unsigned number = 2; from->request->past_rejections; number++) {
+    for (unsigned number = 2;; number++) {
         repair_status earlier;
-        TRY(repair_find(&earlier, arena, store, *out, err));
-        if (!repair_action_is(&earlier, "rejected") || !json_count(JSON_GET(earlier.result, "attempts")))
-            break;
+        bool retry;
+        TRY(repair_find(&earlier, arena, site->host->store, *out, err));
+        TRY(deserves_retry(&retry, site, &earlier, err));
+        if (!retry && !(from->request->past_rejections && was_rejected(&earlier)))
+            return ALGAL_OK;
         *out = str_format(arena, "%s-%u", base.ptr, number);
     }
-    return ALGAL_OK;
 }
 
 static algal_status start(repair_status *out, algal_arena *arena, const repair_site *site, const origin *from,
@@ -134,7 +160,8 @@ static algal_status start(repair_status *out, algal_arena *arena, const repair_s
     /* The folder is recorded before it is made, so that one left by a crash is found and removed. */
     store_batch batch = {.arena = arena};
     batch_put(&batch, RECORD_KEY(REPAIR_SHELF, name),
-              JSON_OBJECT(arena, MEMBER("contract", "algal.repair-checkout.v1"), MEMBER("folder", folder)));
+              JSON_OBJECT(arena, MEMBER("contract", "algal.repair-checkout.v1"), MEMBER("folder", folder),
+                          MEMBER("agent", agent_json(arena, agent))));
     TRY(store_commit(site->host->store, &batch, err));
     pinned state;
     TRY(checkout_pin(&state, from->source, from->request->revision, folder, err));
@@ -163,6 +190,24 @@ static algal_status check_same_request(const repair_status *status, const origin
     return ALGAL_OK;
 }
 
+/* A name that is used again must not pass an old verdict off as a new one. */
+static algal_status check_verdict_holds(const repair_status *status, const repair_site *site, const origin *from,
+                                        algal_error *err)
+{
+    pinned now;
+    bool retry;
+    TRY(checkout_preview(&now, from->source, from->request->revision, err));
+    TRY(deserves_retry(&retry, site, status, err));
+    bool same_source = json_is_str(JSON_GET(JSON_GET(status->config, "source"), "tree"), str_of(now.tree.hex)) ||
+                       str_is(repair_checked_tree(status), now.tree.hex);
+    if (same_source && !retry)
+        return ALGAL_OK;
+    return FAIL_HINT(err, ALGAL_DIGEST_MISMATCH,
+                     "give the new repair another name, or none; `algal repair inspect` shows the old one",
+                     "the repair %.*s has ended, and %s", STR_ARG(status->name),
+                     same_source ? "had another agent or other permissions" : "the source has changed since");
+}
+
 static algal_status carry_on(repair_status *status, algal_arena *arena, const repair_site *site, algal_error *err)
 {
     if (status->result || status->attempt_open)
@@ -189,11 +234,13 @@ algal_status repair_run(repair_status *out, algal_arena *arena, const repair_sit
     TRY(request_check(request, err));
     TRY(locate(&from, arena, request, err));
     if (!name.ptr)
-        TRY(make_name(&name, arena, store, &from, err));
+        TRY(make_name(&name, arena, site, &from, err));
     TRY(hold(&held, store, name, err));
     TRY(repair_find(out, arena, store, name, err));
     if (has_begun(out)) {
         TRY(check_same_request(out, &from, err));
+        if (out->result && request->name.ptr)
+            TRY(check_verdict_holds(out, site, &from, err));
         return carry_on(out, arena, site, err);
     }
     TRY(forget(store, out, err));

@@ -31,6 +31,12 @@ const algal_json *repair_result_of(const process_state *process)
     return JSON_GET(JSON_GET(cell, "outputs"), "out");
 }
 
+algal_str repair_checked_tree(const repair_status *status)
+{
+    const algal_json *outputs = JSON_GET(JSON_GET(status->process.receipt.cells, "final"), "outputs");
+    return json_str(JSON_GET(JSON_GET(JSON_GET(outputs, "value"), "trial"), "tree"));
+}
+
 algal_status repair_inspect(repair_status *out, algal_arena *arena, algal_store *store, algal_str name,
                             algal_error *err)
 {

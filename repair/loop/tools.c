@@ -40,6 +40,22 @@ static algal_status carry(checkout *work, const repair_config *config, algal_str
     return ALGAL_OK;
 }
 
+/* Such a check would run in the person's tree, and never see the patch. What is ignored there, it may name. */
+static algal_status refuse_own_tree(const checkout *work, const char *repository, algal_str check, algal_error *err)
+{
+    for (algal_str rest = check, before; str_split(&before, &rest, str_of(repository)) && rest.ptr;) {
+        algal_str path = str_take(rest, strcspn(rest.ptr, " \t\n\"'`;:&|<>)"));
+        bool starts_path = !before.len || strchr(" \t\n\"'`=:<>(", before.ptr[before.len - 1]);
+        if (!starts_path || (path.len && !str_strip_prefix(&path, STR("/"))))
+            continue;
+        str_strip_suffix(&path, STR("/"));
+        if (!path.len || checkout_pins(work, path))
+            return FAIL_HINT(err, ALGAL_PARSE_FAILED, "checks run in a copy of it, so write the path as a relative one",
+                             "the check `%.*s` names your own working tree", STR_ARG(check));
+    }
+    return ALGAL_OK;
+}
+
 algal_status session_checkout(checkout **out, repair_session *session, algal_error *err)
 {
     const repair_config *config = &session->config;
@@ -49,6 +65,8 @@ algal_status session_checkout(checkout **out, repair_session *session, algal_err
                              "the checkout %s is gone", config->checkout);
         checkout *work;
         TRY(checkout_open(&work, session->arena, config->checkout, &config->source, err));
+        EACH (check, config->asked.checks)
+            TRY(refuse_own_tree(work, config->repository, *check, err));
         EACH (glob, config->asked.carry)
             TRY(carry(work, config, *glob, err));
         session->work = work;

@@ -79,12 +79,14 @@ for (const [trick, script] of Object.entries({
   "an ignored file": "touch cache",
   "a file that it ignores": "mkdir hidden; touch hidden/x; echo '*' >hidden/.gitignore",
   "a changed carried file": "echo pass >.env",
+  "a file above the checkout": "touch ../beside",
   "a Git setting": "git config hidden.pass true",
 }))
   test(`${trick} cannot make a check pass`, (t) => {
     const box = broken(t, { ".gitignore": "cache\n.env\n" });
     box.write(".env", "fail\n");
-    const check = "test -e cache || test -e hidden/x || grep -q pass .env || git config hidden.pass";
+    const check =
+      "test -e cache || test -e ../beside || test -e hidden/x || grep -q pass .env || git config hidden.pass";
     const agent = scriptAgent(`${script}; ${check} && echo passed >value`);
     const { result } = box
       .run(["repair", "run", "--check", check, "--carry", ".env", "--attempts", "1", ...agent])
@@ -101,6 +103,7 @@ for (const [check, path, extra = []] of [
   ["./check.sh", "docs/api", ["--protect", "docs"]],
   ["cd . && A=1 timeout 9 sh -e judge", "judge"],
   ["make -s", "GNUmakefile"],
+  ["make -s", "check.sh"],
 ])
   test(`${path} is protected from a repair of \`${check}\``, (t) => {
     const others = {
@@ -115,6 +118,7 @@ for (const [check, path, extra = []] of [
       .run(["repair", "run", "--check", check, "--attempts", "1", ...extra, ...agent])
       .expect(1).json;
     assert.equal(result.reason, `protected-file-changed:${path}`);
+    assert.match(result.advice, /--allow-edit/);
   });
 
 test("new tests, sources that a check names and --allow-edit files are welcome", (t) => {
@@ -131,6 +135,15 @@ test("new tests, sources that a check names and --allow-edit files are welcome",
       ...agent,
     )
     .expect(0);
+});
+
+test("a stale build product that nobody ignored cannot make a check pass", (t) => {
+  const Makefile = "test: zbuilt\n\tgrep -q fixed zbuilt\nzbuilt: value\n\tcat value >zbuilt\n";
+  const box = broken(t, { Makefile });
+  box.write("zbuilt", "fixed\0");
+  const agent = scriptAgent("printf 'fixed again\\0' >zbuilt");
+  const { result } = box.run(["repair", "run", "--check", "make", "--attempts", "1", ...agent]).expect(1).json;
+  assert.equal(result.reason, "check-failed:make");
 });
 
 test("a protected file is put back for the next attempt", (t) => {
@@ -176,6 +189,35 @@ test("unattended, a refused command is reported with the flag that allows it", (
   const box = broken(t);
   const agent = standIn(box, { turns: [[{ run: "echo fixed >value" }]] });
   assert.match(box.repair("--attempts", "1", ...agent.flags).expect(1).json.result.advice, /--allow execute/);
+  assert.match(box.repair("--attempts", "1", ...agent.flags, "--allow", "execute").expect(2).stderr, /another name/);
+});
+
+test("a rejection stands for the same agent, and not for another", (t) => {
+  const box = broken(t);
+  const repair = (agent) => box.run(["repair", "run", "--check", "./check.sh", "--attempts", "1", ...agent]);
+  const idle = scriptAgent("true");
+  assert.deepEqual(repair(idle).expect(1).json, repair(idle).expect(1).json);
+  assert.deepEqual(repair(FIX).expect(0).json, repair(FIX).expect(0).json);
+});
+
+test("a name that is used again on a later failure does not give the old verdict", (t) => {
+  const box = broken(t);
+  const first = box.repair(...FIX).expect(0).json;
+  box.ok(["repair", "apply", "fix"]);
+  assert.deepEqual(box.repair(...FIX).expect(0).json, first);
+  box.write("value", "broken anew\n");
+  assert.match(box.repair(...FIX).expect(2).stderr, /source has changed/);
+});
+
+test("neither a check's absolute path nor a carried link leads to the person's files", (t) => {
+  const box = broken(t);
+  shell(box, 'mkdir cache; ln -s "$PWD/value" cache/link');
+  const before = fingerprint(box);
+  for (const check of [`cd ${box.dir} && touch made`, `"${box.dir}/check.sh"`])
+    assert.match(box.fails(["repair", "run", "--check", check, ...FIX]).message, /your own working tree/);
+  const agent = scriptAgent("echo fixed >cache/link");
+  box.repair("--check", `test -d ${box.dir}/cache`, "--carry", "cache", ...agent).expect(0);
+  assert.equal(fingerprint(box), before);
 });
 
 test("the patch applies whole or not at all, after the checkout and the history are gone", (t) => {
