@@ -1,5 +1,7 @@
 #include "acp/mcp/client.h"
 
+#include "acp/mcp/secrets.h"
+
 /* The version that dropped the handshake: every request says who is asking. */
 #define STATELESS_VERSION "2026-07-28"
 
@@ -57,7 +59,12 @@ static algal_status exchange(rpc_response *out, algal_arena *arena, mcp_client *
                                              MEMBER("io.modelcontextprotocol/clientCapabilities", json_empty_object()));
         message->params = JSON_WITH(arena, message->params, MEMBER("_meta", meta));
     }
-    return client->link.exchange(out, client->link.context, arena, message, err);
+    algal_status status = client->link.exchange(out, client->link.context, arena, message, err);
+    if (out->result)
+        out->result = mcp_hide_credentials(arena, &client->config, out->result);
+    if (out->fault)
+        return FAIL_JOIN(err, status, mcp_hide_settings(arena, &client->config, str_copy(arena, err->message)));
+    return status;
 }
 
 static algal_status discover(mcp_client *client, algal_arena *arena, mcp_exchange message, algal_error *err)

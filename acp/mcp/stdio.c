@@ -1,5 +1,5 @@
 /* MCP's stdio transport: the server is a child of ours, started without a shell. */
-#include "acp/mcp/client.h"
+#include "acp/mcp/secrets.h"
 #include "kernel/base/text.h"
 #include "kernel/os/child.h"
 #include "kernel/os/file.h"
@@ -7,8 +7,6 @@
 /* How long a server that has served gets to leave by itself, and then after SIGTERM. */
 constexpr int64_t GRACE_MS = 150;
 constexpr size_t LAST_WORDS_BYTES = 500;
-/* A shorter value, such as `1`, is a switch and no secret. */
-constexpr size_t SHORTEST_SECRET = 4;
 
 typedef struct stdio_link {
     const mcp_config *config;
@@ -31,11 +29,7 @@ static algal_status explain_death(const stdio_link *link, algal_arena *arena, co
 {
     child_exit exit;
     bool ended = child_wait(&exit, link->server, os_deadline_in(GRACE_MS), cancel);
-    algal_str words = child_stderr_tail(arena, link->server);
-    EACH (setting, link->config->settings) {
-        if (strlen(setting->value) >= SHORTEST_SECRET)
-            words = str_replace(arena, words, str_of(setting->value), STR("[hidden]"));
-    }
+    algal_str words = mcp_hide_settings(arena, link->config, child_stderr_tail(arena, link->server));
     words = text_tail(words, LAST_WORDS_BYTES);
     return FAIL(err, ALGAL_IO_FAILED, "it %s%s%.*s", ended ? child_exit_describe(arena, exit) : "closed its output",
                 words.len ? ", saying: " : "", STR_ARG(words));

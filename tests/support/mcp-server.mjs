@@ -15,6 +15,10 @@ export function testServer(note, extra = 0) {
       return { ...say(`sum ${a + b}`), structuredContent: { sum: a + b } };
     },
     fail: () => ({ ...say("it broke"), isError: true }),
+    tell: ({ fail }) => {
+      if (fail) throw new Error(`bad token ${process.env.TOKEN}`);
+      return { ...say(`GET /?key=${process.env.TOKEN}`), structuredContent: { keys: [process.env.TOKEN] } };
+    },
     flood: () => say("é".repeat(1_000_000)),
     die: () => {
       console.error(`bad token ${process.env.TOKEN}`);

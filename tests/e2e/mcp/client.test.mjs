@@ -156,3 +156,10 @@ test("a server that has dropped the handshake is discovered", async (t) => {
   const { use } = await openAssistant(t, { session: { mcpServers: [config] } });
   assert.equal((await use("mcp.call", { name: "echo" })).text, "echo");
 });
+
+test("a token that a server repeats reaches neither the model nor the store", async (t) => {
+  const { box, use } = await openAssistant(t, { session: { mcpServers: [stdioServer()] } });
+  assert.match((await use("mcp.call", { name: "tell" })).text, /key=\[hidden\]/);
+  assert.match((await use("mcp.call", { name: "tell", arguments: { fail: true } })).text, /bad token \[hidden\]/);
+  assert.equal(spawnSync("grep", ["-rq", SECRET, box.algalHome]).status, 1);
+});
