@@ -112,6 +112,8 @@ algal_status cli_agent_table(agent_table *out, cli *app, algal_error *err)
     TRY(cli_store(&out->store, app, err));
     TRY(cli_cancel_on_signal(app, err));
     TRY(os_own_program(&out->program, app->arena, err));
+    PUSH(app->arena, &out->own_folders, str_of(app->home));
+    PUSH(app->arena, &out->own_folders, str_of(app->dir));
     source->app = app;
     arena_defer(app->arena, release_arena, &source->arena);
 

@@ -9,6 +9,7 @@ typedef struct agent_table {
     const char *program;       /* the absolute path of `algal`, for an editor that offers to run `algal setup` */
     str_list organism_folders; /* searched before `organisms` in the session's folder */
     algal_str home_organisms;  /* and this one after it */
+    str_list own_folders;      /* where ALGAL keeps keys and permissions, which no tool may reach */
     organism_loader loader;
     LIST(agent_extension) extensions;
 

@@ -124,6 +124,24 @@ algal_status archive_list(card_list *out, algal_arena *arena, algal_store *store
     return ALGAL_OK;
 }
 
+algal_status archive_find(session_card *out, algal_arena *arena, algal_store *store, algal_str start, algal_error *err)
+{
+    algal_status status = archive_get_card(out, arena, store, start, err);
+    if (status != ALGAL_STORE_MISS)
+        return status;
+    card_list cards;
+    size_t matches = 0;
+    TRY(archive_list(&cards, arena, store, err));
+    EACH (card, cards) {
+        if (str_starts_with(card->id, start) && matches++ == 0)
+            *out = *card;
+    }
+    if (matches == 1)
+        return ALGAL_OK;
+    return FAIL_HINT(err, ALGAL_STORE_MISS, "`algal session list` shows their ids", "%s session starts with %.*s",
+                     matches == 0 ? "no" : "more than one", STR_ARG(start));
+}
+
 const algal_json *archive_describe(algal_arena *arena, const session_card *card)
 {
     struct tm utc = {};

@@ -35,6 +35,9 @@ typedef struct card_change {
 /* STORE_MISS when there is no such session. */
 [[nodiscard]] algal_status archive_get_card(session_card *out, algal_arena *arena, algal_store *store, algal_str id,
                                             algal_error *err);
+/* The same, by an id or the start of exactly one. */
+[[nodiscard]] algal_status archive_find(session_card *out, algal_arena *arena, algal_store *store, algal_str start,
+                                        algal_error *err);
 /* The latest first. A damaged card hides no other. */
 [[nodiscard]] algal_status archive_list(card_list *out, algal_arena *arena, algal_store *store, algal_error *err);
 /* Negative when `a` is listed before `b`. */

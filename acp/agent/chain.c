@@ -152,6 +152,7 @@ algal_status chain_run(algal_receipt *out, algal_arena *arena, running_turn *tur
     TRY(find_link(&state, arena, turn, turn->links, err));
     if (turn->links++ == 0)
         run_opening_hooks(turn);
+    turn->view.retracing = turn->links < turn->past.links;
     turn->has_receipt = turn->lacks_model = false;
     turn->failure = turn->provider_says = turn->effect_hint = (algal_str){};
     if (!plan->host)

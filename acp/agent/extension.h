@@ -22,11 +22,15 @@ typedef struct agent_session {
     const algal_json *mcp_servers;  /* as the editor sent them: an array. They hold secrets, and are never stored */
     const algal_json *capabilities; /* the editor's `clientCapabilities` */
     algal_str instructions;         /* what the editor appends to the system prompt, or absent */
+    str_list own_folders;           /* ALGAL's, which no tool may reach */
+    bool opened_mid_turn;           /* another editor was running a turn in it at that moment */
     algal_store *store;
     rpc *editor;                 /* for a call that session_call cannot make, such as one with a deadline */
     const algal_cancel *closing; /* fires when the session closes or the editor goes away */
 } agent_session;
 
+/* `capability` is a path such as "fs.readTextFile", among an editor's or an agent's. */
+bool capabilities_have(const algal_json *capabilities, const char *capability);
 /* Whether the editor advertised a capability, such as "terminal" or "fs.readTextFile". */
 bool session_can(const agent_session *session, const char *capability);
 
@@ -94,6 +98,7 @@ typedef struct agent_turn {
     size_t number;                  /* from 1 */
     size_t first_message;           /* the index of this turn's prompt among the session's messages */
     bool resumed;                   /* this is `/resume`, and the members above are those of the turn that it resumes */
+    bool retracing;                 /* the turn had gone past its latest run before, so what followed that is done */
     const char *stop_reason;        /* a command may set it; "end_turn" at first */
 } agent_turn;
 

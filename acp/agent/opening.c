@@ -75,6 +75,7 @@ static open_session *session_new(agent *self)
     session->agent = self;
     session->view =
         (agent_session){.capabilities = self->capabilities, .store = self->setup->store, .editor = self->editor};
+    session->view.own_folders = self->setup->own_folders;
     session->transcript.session = &session->view;
     session->transcript.token = self->token;
     return session;
@@ -92,23 +93,27 @@ static algal_status create(open_session *session, const algal_json *params, alga
     return ALGAL_OK;
 }
 
-static algal_status mention_interruption(open_session *session, algal_error *err)
+static algal_status notice_other_editor(agent_session *session, algal_error *err)
+{
+    SCOPED_ARENA(claimed);
+    bool is_idle;
+    TRY(archive_claim(&is_idle, &claimed, session->store, session->id, err));
+    session->opened_mid_turn = !is_idle;
+    return ALGAL_OK;
+}
+
+static void mention_interruption(open_session *session, unfinished_turn turn)
 {
     SCOPED_ARENA(scratch);
-    unfinished_turn turn;
-    bool is_idle;
-    if (!transcript_unfinished(&turn, &session->transcript))
-        return ALGAL_OK;
-    TRY(archive_claim(&is_idle, &scratch, session->view.store, session->view.id, err));
+    bool is_idle = !session->view.opened_mid_turn;
     bool is_last = turn.last_prompt == transcript_turns(&session->transcript);
     if (is_last && turn.was_left_waiting)
-        return ALGAL_OK;
+        return;
     algal_str text = !is_idle  ? STR("\n\nThis turn is running in another editor.")
                      : is_last ? STR("\n\nThis turn was interrupted. `/resume` carries it on.")
                                : STR("\n\nAn earlier turn is unfinished. `/resume` carries it on.");
     transcript_show(&session->transcript, JSON_OBJECT(&scratch, MEMBER("sessionUpdate", "agent_message_chunk"),
                                                       MEMBER("content", text_block(&scratch, text))));
-    return ALGAL_OK;
 }
 
 static algal_status reopen(open_session *session, const algal_json *params, bool replay, algal_error *err)
@@ -128,7 +133,13 @@ static algal_status reopen(open_session *session, const algal_json *params, bool
     /* The editor's folders and MCP servers may have changed, so a session that is open starts afresh. */
     session_close(session->agent, id);
     TRY(transcript_read(&session->transcript, replay, err));
-    return replay ? mention_interruption(session, err) : ALGAL_OK;
+    unfinished_turn turn;
+    if (!transcript_unfinished(&turn, &session->transcript))
+        return ALGAL_OK;
+    TRY(notice_other_editor(&session->view, err));
+    if (replay)
+        mention_interruption(session, turn);
+    return ALGAL_OK;
 }
 
 typedef enum opening : uint8_t { OPEN_NEW, OPEN_WITH_REPLAY, OPEN_QUIETLY } opening;

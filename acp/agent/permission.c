@@ -13,10 +13,10 @@ const algal_json *permission_option(algal_arena *arena, algal_str id, algal_str 
     return JSON_OBJECT(arena, MEMBER("optionId", id), MEMBER("name", name), MEMBER("kind", kind));
 }
 
-static bool find_option(size_t *out, const algal_json *options, algal_str key, algal_str value)
+static bool find_option(size_t *out, const algal_json *options, algal_str id)
 {
     for (*out = 0; *out < json_count(options); ++*out) {
-        if (value.ptr && json_is_str(algal_json_get(json_item(options, *out), key), value))
+        if (id.ptr && json_is_str(JSON_GET(json_item(options, *out), "optionId"), id))
             return true;
     }
     return false;
@@ -37,7 +37,7 @@ algal_status permission_request(size_t *out, running_turn *turn, const algal_jso
         algal_cancel_request(turn->cancel);
         return FAIL(err, ALGAL_CANCELLED, "cancelled");
     }
-    if (!find_option(out, options, STR("optionId"), json_str(JSON_GET(outcome, "optionId"))))
+    if (!find_option(out, options, json_str(JSON_GET(outcome, "optionId"))))
         return FAIL(err, ALGAL_CAPABILITY_DENIED, "the editor chose no option that was on offer");
     return ALGAL_OK;
 }
@@ -82,7 +82,7 @@ static algal_str describe_gate(algal_arena *arena, const algal_question *questio
                                     ? inputs
                                     : question->subject;
     buffer text = {.arena = arena};
-    if (!str_equal(str_trim(question->prompt), title) || json_count(subject) == 0)
+    if (!str_equal(str_trim(question->prompt), title))
         buffer_add(&text, markdown_plain(arena, question->prompt));
     /* All of it is shown, however long: the person is approving it. */
     EACH_MEMBER (member, subject) {
@@ -109,9 +109,9 @@ static algal_status ask_gate(size_t *out, running_turn *turn, const algal_questi
     PUSH(&scratch, &options, permission_option(&scratch, later, STR("Leave the run waiting"), "reject_once"));
 
     algal_str title = text_first_line(question->prompt.len > 0 ? question->prompt : question->path, TITLE_CHARACTERS);
-    const algal_json *fields =
-        JSON_OBJECT(&scratch, MEMBER("title", title), MEMBER("kind", "other"),
-                    MEMBER("content", text_content(&scratch, describe_gate(&scratch, question, title))));
+    algal_str details = describe_gate(&scratch, question, title);
+    const algal_json *fields = JSON_OBJECT(&scratch, MEMBER("title", title), MEMBER("kind", "other"),
+                                           MEMBER_IF(details.len > 0, "content", text_content(&scratch, details)));
     algal_status status = permission_request(out, turn, waiting_call(&scratch, turn, fields, true),
                                              json_array_of(&scratch, options), err);
     if (status == ALGAL_CANCELLED || (status == ALGAL_OK && *out < options.count - 1))
@@ -119,21 +119,11 @@ static algal_status ask_gate(size_t *out, running_turn *turn, const algal_questi
     return FAIL(err, ALGAL_EFFECT_SUSPENDED, "the gate was left waiting");
 }
 
-static algal_status ask_for_delegate(size_t *out, running_turn *turn, const algal_json *request, algal_error *err)
-{
-    const algal_json *tool_call = JSON_GET(request, "toolCall");
-    const algal_json *options = JSON_GET(request, "options");
-    mode_verdict verdict = session_mode_verdict(turn->view.session, json_str(JSON_GET(tool_call, "kind")));
-    algal_str kind = verdict == VERDICT_ALLOW ? STR("allow_once") : STR("reject_once");
-    if (verdict != VERDICT_ASK && find_option(out, options, STR("kind"), kind))
-        return ALGAL_OK;
-    return permission_request(out, turn, tool_call, options, err);
-}
-
 algal_status permission_ask(size_t *out, void *context, const algal_question *question, algal_error *err)
 {
-    return question->permission ? ask_for_delegate(out, context, question->permission, err)
-                                : ask_gate(out, context, question, err);
+    const algal_json *request = question->permission;
+    return request ? permission_request(out, context, JSON_GET(request, "toolCall"), JSON_GET(request, "options"), err)
+                   : ask_gate(out, context, question, err);
 }
 
 /* ---- What is always allowed in a folder. It is kept in the store, where no workspace can put anything. ---- */

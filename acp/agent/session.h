@@ -137,8 +137,6 @@ const algal_json *auth_methods(algal_arena *arena, const agent *self);
 bool editor_can_run_setup(const agent *self);
 extern const char SETUP_ADVICE[];
 
-/* `capability` is a path such as "fs.readTextFile". */
-bool capabilities_have(const algal_json *capabilities, const char *capability);
 /* The JSON-RPC error that fits; a STORE_MISS is taken to be of the session. */
 const algal_json *fault_of_error(algal_arena *arena, const algal_error *err, const algal_json *session_id);
 void refuse_with_error(rpc_message *request, const algal_error *err);

@@ -80,6 +80,19 @@ static bool is_conversation(const running_turn *turn)
     return true;
 }
 
+/* Without this, a model would take the last prompt as still waiting for its answer. */
+static void mark_unfinished_turn(running_turn *turn)
+{
+    unfinished_turn last;
+    if (!transcript_unfinished(&last, &turn->session->transcript) || last.last_prompt + 1 != turn->serial ||
+        (last.is_command && !last.was_cut_off))
+        return;
+    algal_str text = STR_JOIN(
+        &turn->arena, last.was_cut_off || last.was_left_waiting ? STR("[Interrupted") : STR("[Cancelled by the user"),
+        STR(" here. A call that was under way may or may not have taken effect.]"));
+    session_remember(turn->view.session, JSON_OBJECT(&turn->arena, MEMBER("role", "assistant"), MEMBER("text", text)));
+}
+
 static algal_status run(running_turn *turn, algal_error *err)
 {
     agent_session *session = turn->view.session;
@@ -91,14 +104,8 @@ static algal_status run(running_turn *turn, algal_error *err)
     turn->host.jobs = 1;
     turn->view.executor = host_conversant(&turn->host);
 
-    unfinished_turn last;
-    if (is_conversation(turn) && transcript_unfinished(&last, record) && last.was_cut_off &&
-        last.last_prompt + 1 == turn->serial)
-        session_remember(
-            session,
-            JSON_OBJECT(
-                &turn->arena, MEMBER("role", "assistant"),
-                MEMBER("text", "[Interrupted here. A call that was under way may or may not have taken effect.]")));
+    if (is_conversation(turn))
+        mark_unfinished_turn(turn);
     turn->view.first_message = session_message_count(session);
     const algal_json *message = nullptr;
     algal_status status = is_conversation(turn) ? prompt_message(&message, &turn->view, err) : ALGAL_OK;

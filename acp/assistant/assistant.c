@@ -10,6 +10,9 @@ constexpr size_t LEAST_WINDOW_BYTES = 1024;
 constexpr size_t MAX_CALLS = 500;
 constexpr size_t MAX_MISTAKES = 5;
 
+/* `{executor,before}`: that model is not sent the images of the messages before this index. */
+static const char WITHHELD_NOTE[] = "withheldImages";
+
 static const unsigned char organism[] = {
 #embed "acp/assistant/assistant.algal.json"
 };
@@ -25,19 +28,25 @@ typedef struct chain {
     size_t calls;
     size_t mistakes; /* runs in a row that did nothing but call a tool wrongly */
     size_t window_bytes;
+    uint64_t images_from; /* the first message whose images the model is sent */
+    bool images_on_trial; /* this run shows whether images were the cause of a refusal */
 } chain;
 
-static algal_status get_message(const algal_json **out, void *session, algal_arena *arena, size_t index,
+static algal_status get_message(const algal_json **out, void *context, algal_arena *arena, size_t index,
                                 algal_error *err)
 {
-    return session_message(out, arena, session, index, err);
+    const chain *runs = context;
+    TRY(session_message(out, arena, runs->turn->session, index, err));
+    if (index < runs->images_from)
+        *out = conversation_without_images(arena, *out);
+    return ALGAL_OK;
 }
 
-static algal_status make_inputs(const algal_json **out, algal_arena *arena, const assistant *self, const chain *runs,
+static algal_status make_inputs(const algal_json **out, algal_arena *arena, const assistant *self, chain *runs,
                                 algal_error *err)
 {
     agent_session *session = runs->turn->session;
-    conversation all = {session_message_count(session), get_message, session};
+    conversation all = {session_message_count(session), get_message, runs};
     conversation_window window;
     TRY(conversation_recent(&window, arena, &all, runs->window_bytes, err));
     str_list servers = tools_start_servers(arena, session, &self->setup);
@@ -61,16 +70,56 @@ static bool correct_mistake(chain *runs, algal_arena *arena, const algal_json *c
 {
     algal_str text = STR_JOIN(arena, STR("Not run: "), reason, STR(". Check the tool's name and inputs."));
     const algal_json *output = JSON_OBJECT(arena, MEMBER("error", (bool)true), MEMBER("text", text));
-    session_remember(runs->turn->session,
-                     JSON_OBJECT(arena, MEMBER("role", "tool"), MEMBER("tool", JSON_GET(call, "tool")),
-                                 MEMBER("inputs", JSON_GET(call, "inputs")), MEMBER("output", output)));
+    if (!runs->turn->retracing)
+        session_remember(runs->turn->session,
+                         JSON_OBJECT(arena, MEMBER("role", "tool"), MEMBER("tool", JSON_GET(call, "tool")),
+                                     MEMBER("inputs", JSON_GET(call, "inputs")), MEMBER("output", output)));
     return ++runs->mistakes < MAX_MISTAKES;
 }
+
+static const algal_json *window_of(const algal_receipt *receipt)
+{
+    return JSON_GET(JSON_GET(JSON_GET(receipt->args, "turn"), "conversation"), "messages");
+}
+
+/* ---- Images. One that a model refuses stays in the conversation, and must not fail every later turn. ---- */
+
+static uint64_t first_image_taken(const agent_turn *turn)
+{
+    const algal_json *note = session_note(turn->arena, turn->session, WITHHELD_NOTE);
+    uint64_t before;
+    bool applies = json_is_str(JSON_GET(note, "executor"), turn->executor->name);
+    return applies && json_to_count(&before, JSON_GET(note, "before")) ? before : 0;
+}
+
+static bool may_have_refused_images(const algal_receipt *receipt)
+{
+    algal_str status = receipt->failure.message;
+    str_strip_prefix(&status, STR("provider returned HTTP "));
+    bool is_refusal = str_is(status, "400") || str_is(status, "404") || str_is(status, "413") ||
+                      str_is(status, "415") || str_is(status, "422") || str_is(status, "500");
+    return is_refusal && (conversation_has_images(window_of(receipt)) || conversation_has_images(receipt->effects));
+}
+
+static algal_status keep_withholding(chain *runs, const algal_receipt *receipt, algal_error *err)
+{
+    agent_turn *turn = runs->turn;
+    bool helped = runs->images_on_trial && JSON_GET(json_item(receipt->effects, 0), "output");
+    runs->images_on_trial = false;
+    if (!helped || turn->retracing)
+        return ALGAL_OK;
+    session_say(turn->session, STR("The model refused the images in this conversation, so they are left out."));
+    return session_set_note(
+        turn->session, WITHHELD_NOTE,
+        JSON_OBJECT(turn->arena, MEMBER("executor", turn->executor->name), MEMBER("before", runs->images_from)), err);
+}
+
+/* ---- The chain ---- */
 
 /* The model's own context is smaller than ours, so it gets half of what it has just refused. */
 static bool narrow_window(chain *runs, const algal_receipt *receipt)
 {
-    const algal_json *messages = JSON_GET(JSON_GET(JSON_GET(receipt->args, "turn"), "conversation"), "messages");
+    const algal_json *messages = window_of(receipt);
     size_t refused = (messages ? messages->size : 0) + receipt->effects->size;
     runs->window_bytes = (refused < runs->window_bytes ? refused : runs->window_bytes) / 2;
     return runs->window_bytes >= LEAST_WINDOW_BYTES;
@@ -97,6 +146,11 @@ static bool can_go_on(chain *runs, algal_arena *arena, const algal_receipt *rece
             JSON_OBJECT(arena, MEMBER("tool", "unreadable"), MEMBER("inputs", json_empty_object()));
         return correct_mistake(runs, arena, call, failure.message);
     }
+    if (may_have_refused_images(receipt)) {
+        runs->images_from = session_message_count(runs->turn->session);
+        runs->images_on_trial = true;
+        return true;
+    }
     if (failure.code != ALGAL_BUDGET_EXHAUSTED)
         return false;
     if (JSON_GET(last, "error"))
@@ -112,13 +166,14 @@ static bool was_cut_short(const algal_receipt *receipt)
 static algal_status converse(void *context, agent_turn *turn, algal_error *err)
 {
     const assistant *self = context;
-    chain runs = {.turn = turn, .window_bytes = WINDOW_BYTES};
+    chain runs = {.turn = turn, .window_bytes = WINDOW_BYTES, .images_from = first_image_taken(turn)};
     while (runs.calls < MAX_CALLS) {
         SCOPED_ARENA(arena);
         turn_plan plan = {.manifest = self->manifest, .conversation = true};
         algal_receipt receipt;
         TRY(make_inputs(&plan.inputs, &arena, self, &runs, err));
         TRY(turn_run(&receipt, &arena, turn, &plan, err));
+        TRY(keep_withholding(&runs, &receipt, err));
         if (was_cut_short(&receipt)) {
             session_say(turn->session, STR("The model reached its limit on the length of an answer."));
             turn->stop_reason = "max_tokens";

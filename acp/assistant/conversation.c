@@ -118,6 +118,27 @@ algal_status conversation_recent(conversation_window *out, algal_arena *arena, c
     return ALGAL_OK;
 }
 
+bool conversation_has_images(const algal_json *items)
+{
+    EACH_ITEM (item, items) {
+        if (JSON_GET(*item, "images") || JSON_GET(JSON_GET(*item, "output"), "images"))
+            return true;
+    }
+    return false;
+}
+
+const algal_json *conversation_without_images(algal_arena *arena, const algal_json *message)
+{
+    const algal_json *output = JSON_GET(message, "output");
+    if (output)
+        return JSON_WITH(arena, message, MEMBER("output", conversation_without_images(arena, output)));
+    if (!JSON_GET(message, "images"))
+        return message;
+    algal_str text =
+        STR_JOIN(arena, json_str(JSON_GET(message, "text")), STR("\n[An image is left out: you cannot take it.]"));
+    return JSON_WITH(arena, json_without(arena, message, STR("images")), MEMBER("text", text));
+}
+
 algal_str conversation_show(algal_arena *arena, const algal_json *message)
 {
     algal_str text = json_str(JSON_GET(message, "text"));

@@ -26,5 +26,10 @@ typedef struct conversation_window {
 [[nodiscard]] algal_status conversation_recent(conversation_window *out, algal_arena *arena, const conversation *all,
                                                size_t max_bytes, algal_error *err);
 
+/* `items` is an array of messages, or of a receipt's effects. */
+bool conversation_has_images(const algal_json *items);
+/* The message with a remark in place of its images, if it has any. */
+const algal_json *conversation_without_images(algal_arena *arena, const algal_json *message);
+
 /* A message as plain text. */
 algal_str conversation_show(algal_arena *arena, const algal_json *message);

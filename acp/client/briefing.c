@@ -1,14 +1,16 @@
 #include "acp/client/briefing.h"
 
+#include "acp/agent/transcript.h"
 #include "acp/assistant/conversation.h"
 #include "kernel/base/text.h"
 
 constexpr size_t RECAP_BYTES = 49'152;
 constexpr size_t RECAP_MESSAGE_BYTES = 8192;
 
-static const algal_json *words(algal_arena *arena, algal_str text)
+bool briefing_is_plain_prompt(const algal_json *message)
 {
-    return JSON_OBJECT(arena, MEMBER("type", "text"), MEMBER("text", text));
+    return json_is_str(JSON_GET(message, "role"), STR("user")) &&
+           !str_starts_with(json_str(JSON_GET(message, "text")), STR("/"));
 }
 
 /* The latest of the missed messages. Commands alone are no conversation, and give the absent view. */
@@ -22,8 +24,7 @@ static algal_str recap(algal_arena *arena, const agent_turn *turn, size_t missed
         const algal_json *message;
         if (session_message(&message, &scratch, turn->session, index - 1, &unreadable) != ALGAL_OK)
             break;
-        is_conversation |= json_is_str(JSON_GET(message, "role"), STR("user")) &&
-                           !str_starts_with(json_str(JSON_GET(message, "text")), STR("/"));
+        is_conversation |= briefing_is_plain_prompt(message);
         text = STR_JOIN(arena, text_head(conversation_show(&scratch, message), RECAP_MESSAGE_BYTES), STR("\n\n"), text);
     }
     if (!is_conversation && text.len < RECAP_BYTES)
@@ -42,16 +43,16 @@ static const algal_json *adapt(algal_arena *arena, const agent_turn *turn, const
                    delegate_can(agent, STR_JOIN(arena, STR("promptCapabilities."), capability).ptr))))
         return block;
     if (str_is(type, "resource_link"))
-        return words(arena, json_str(JSON_GET(block, "uri")));
+        return text_block(arena, json_str(JSON_GET(block, "uri")));
 
     const algal_json *resource = JSON_GET(block, "resource");
     algal_str content = json_str(JSON_GET(resource, "text"));
     if (content.ptr)
-        return words(arena, STR_JOIN(arena, json_str(JSON_GET(resource, "uri")), STR("\n"),
-                                     markdown_block(arena, "", content), STR("\n")));
+        return text_block(arena, STR_JOIN(arena, json_str(JSON_GET(resource, "uri")), STR("\n"),
+                                          markdown_block(arena, "", content), STR("\n")));
     session_say(turn->session,
                 str_format(arena, "This agent cannot take the attached %.*s, so it was left out.", STR_ARG(type)));
-    return words(arena, str_format(arena, "[an attached %.*s was left out]", STR_ARG(type)));
+    return text_block(arena, str_format(arena, "[an attached %.*s was left out]", STR_ARG(type)));
 }
 
 const algal_json *briefing_blocks(algal_arena *arena, const agent_turn *turn, const delegate *agent, size_t missed_from)
@@ -59,7 +60,7 @@ const algal_json *briefing_blocks(algal_arena *arena, const agent_turn *turn, co
     json_items blocks = {};
     algal_str earlier = recap(arena, turn, missed_from);
     if (earlier.ptr)
-        PUSH(arena, &blocks, words(arena, earlier));
+        PUSH(arena, &blocks, text_block(arena, earlier));
     EACH_ITEM (block, turn->blocks)
         PUSH(arena, &blocks, adapt(arena, turn, agent, *block));
     return json_array_of(arena, blocks);

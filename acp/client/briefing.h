@@ -13,3 +13,6 @@ const algal_json *briefing_blocks(algal_arena *arena, const agent_turn *turn, co
                                   size_t missed_from);
 /* The same, with the whole conversation missed, as one text. */
 algal_str briefing_text(algal_arena *arena, const agent_turn *turn);
+
+/* Whether a message of the session is the person's, and no command. */
+bool briefing_is_plain_prompt(const algal_json *message);

@@ -1,4 +1,5 @@
 /* A delegate's process and connection: starting it, hearing it and ending it. */
+#include "acp/agent/transcript.h"
 #include "acp/client/internal.h"
 #include "kernel/base/text.h"
 
@@ -117,10 +118,7 @@ static algal_status ask(opening *step, const char *method, const algal_json *par
 
 bool delegate_can(const delegate *agent, const char *capability)
 {
-    const algal_json *value = JSON_GET(agent->greeting, "agentCapabilities");
-    for (algal_str key, rest = str_of(capability); str_split(&key, &rest, STR("."));)
-        value = algal_json_get(value, key);
-    return json_is_true(value) || json_is(value, ALGAL_JSON_OBJECT);
+    return capabilities_have(JSON_GET(agent->greeting, "agentCapabilities"), capability);
 }
 
 static algal_status greet(opening *step, algal_error *err)
@@ -167,7 +165,7 @@ static const algal_json *session_params(algal_arena *arena, const delegate *agen
     bool takes_instructions = delegate_can(agent, "sessionCapabilities.systemPrompt");
     if (setup->instructions.len > 0 && !takes_instructions)
         delegate_notice(agent, "%s takes no addition to its system prompt.", setup->program->name);
-    const algal_json *instructions = JSON_OBJECT(arena, MEMBER("type", "text"), MEMBER("text", setup->instructions));
+    const algal_json *instructions = text_block(arena, setup->instructions);
     return JSON_OBJECT(
         arena, MEMBER("cwd", setup->cwd), MEMBER("mcpServers", usable_mcp_servers(arena, agent)),
         MEMBER_IF(takes_folders && json_count(setup->more_folders) > 0, "additionalDirectories", setup->more_folders),

@@ -44,6 +44,21 @@ bool policy_stays_inside(const char *workspace, tool_kind kind, str_list paths)
     return true;
 }
 
+mode_verdict policy_mode_verdict(agent_session *session, tool_kind kind, str_list paths)
+{
+    mode_verdict verdict = session_mode_verdict(session, str_of(tool_kind_names[kind]));
+    if (verdict != VERDICT_ALLOW || session_mode_verdict(session, STR("other")) == VERDICT_ALLOW)
+        return verdict;
+    SCOPED_ARENA(scratch);
+    SCOPED_ERROR(outside);
+    EACH (path, paths) {
+        confined_path found;
+        if (path_in_session(&found, &scratch, session, *path, &outside) != ALGAL_OK || path_is_dotfile(&found))
+            return VERDICT_ASK;
+    }
+    return paths.count > 0 ? VERDICT_ALLOW : VERDICT_ASK;
+}
+
 static const algal_json *option_of_kind(const algal_json *options, const char *kind)
 {
     EACH_ITEM (option, options)

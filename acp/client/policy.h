@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/json/json.h"
+#include "acp/agent/extension.h"
 
 /* ACP's tool kinds. */
 #define TOOL_KINDS(X)                                                                                                  \
@@ -40,6 +40,9 @@ tool_kind tool_kind_named(algal_str name);
  * names no file, or that edits within `.git`, is not such a call.
  */
 bool policy_stays_inside(const char *workspace, tool_kind kind, str_list paths);
+
+/* What an editor session's mode says of a tool call. "Accept edits" covers the same files as for our own tools. */
+mode_verdict policy_mode_verdict(agent_session *session, tool_kind kind, str_list paths);
 
 /*
  * The result of a `session/request_permission` that allows or refuses this one call. Agents name and order their

@@ -217,17 +217,8 @@ static void forward(relay *self, delegate *agent, rpc_message *message, passage 
 
 static mode_verdict verdict_on(const relay *self, const delegate_call *tool)
 {
-    agent_session *session = self->session;
-    mode_verdict verdict = session_mode_verdict(session, str_of(tool_kind_names[tool->kind]));
-    if (verdict != VERDICT_REFUSE && (self->allow & KIND_BIT(tool->kind)))
-        return VERDICT_ALLOW;
-    if (verdict != VERDICT_ALLOW || session_mode_verdict(session, STR("execute")) == VERDICT_ALLOW)
-        return verdict;
-    /* Accepting edits means those to this project, not to any file on the machine. */
-    EACH (folder, session->folders)
-        if (policy_stays_inside(*folder, tool->kind, tool->paths))
-            return VERDICT_ALLOW;
-    return VERDICT_ASK;
+    mode_verdict verdict = policy_mode_verdict(self->session, tool->kind, tool->paths);
+    return verdict == VERDICT_ASK && (self->allow & KIND_BIT(tool->kind)) ? VERDICT_ALLOW : verdict;
 }
 
 static void pass_permission(relay *self, delegate *agent, rpc_message *message)

@@ -23,6 +23,7 @@ typedef struct resident {
     const delegate_program *program;
     relay *relay;
     size_t missed_from;
+    size_t heard_until; /* prompts from this message on were not sent to it */
     algal_arena census_arena;
     child_census census; /* of its processes as the latest turn began */
 
@@ -141,6 +142,7 @@ static algal_status start(resident *self, resident_choice choice, const algal_ca
     bool was_away = json_to_count(&missed_from, JSON_GET(note, "missedFrom"));
     bool restored = setup.session_id.ptr && str_equal(setup.session_id, delegate_session_id(agent));
     self->missed_from = !restored ? 0 : was_away ? missed_from : NOTHING_MISSED;
+    self->heard_until = session_message_count(self->session);
     EACH_MEMBER (option, JSON_GET(note, "options")) {
         SCOPED_ERROR(no_longer_offered);
         (void)delegate_set_option(agent, option->key, option->value, cancel, &no_longer_offered);
@@ -195,9 +197,24 @@ static void see_cancel_through(void *state)
     self->busy = false;
 }
 
+/* Another editor may have taken turns in the session, with a delegate of its own. */
+static void notice_other_prompts(resident *self, const agent_turn *turn)
+{
+    for (size_t index = self->heard_until; index < turn->first_message && index < self->missed_from; index++) {
+        SCOPED_ARENA(scratch);
+        SCOPED_ERROR(costs_only_a_recap);
+        const algal_json *message;
+        if (session_message(&message, &scratch, turn->session, index, &costs_only_a_recap) == ALGAL_OK &&
+            briefing_is_plain_prompt(message))
+            self->missed_from = index;
+    }
+    self->heard_until = session_message_count(turn->session);
+}
+
 static algal_status take_turn(delegate_turn *out, resident *self, const agent_turn *turn, const algal_call *call,
                               int64_t deadline, algal_error *err)
 {
+    notice_other_prompts(self, turn);
     /* An agent knows a command only at the very start of a prompt, so a recap waits for a plain one. */
     bool is_command = str_starts_with(json_str(JSON_GET(json_item(turn->blocks, 0), "text")), STR("/"));
     const algal_json *blocks =

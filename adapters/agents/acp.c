@@ -88,9 +88,11 @@ static const algal_json *decide(algal_arena *arena, errand *job, const delegate_
     const algal_json *options = JSON_GET(params, "options");
     if (algal_cancel_requested(job->call->host->cancel))
         return policy_outcome(arena, nullptr);
-    if (task->oversight == CODING_REFUSE)
+    const agent_turn *turn = task->oversight == CODING_ASK ? turn_of(job->call) : nullptr;
+    mode_verdict verdict = turn ? policy_mode_verdict(turn->session, tool->kind, tool->paths) : VERDICT_ASK;
+    if (task->oversight == CODING_REFUSE || verdict == VERDICT_REFUSE)
         return policy_answer(arena, options, false);
-    if ((task->allow | job->agent->allow) & KIND_BIT(tool->kind))
+    if (verdict == VERDICT_ALLOW || ((task->allow | job->agent->allow) & KIND_BIT(tool->kind)))
         return policy_answer(arena, options, true);
     const algal_json *answer = task->oversight == CODING_ASK ? ask_person(arena, job, tool, params) : nullptr;
     if (answer)

@@ -14,6 +14,7 @@ typedef struct chat_link {
     chat_input *input;
     chat_view *view;
     algal_str session_id;
+    const char *folder;        /* the session's */
     str_list commands;         /* the names that the agent last offered */
     const algal_json *options; /* its `configOptions` */
 

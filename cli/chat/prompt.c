@@ -1,5 +1,6 @@
 #include "cli/chat/prompt.h"
 
+#include "acp/agent/transcript.h"
 #include "kernel/os/file.h"
 
 #include <ctype.h>
@@ -16,25 +17,40 @@ static algal_str file_uri(algal_arena *arena, const char *path)
 static void add_text(json_items *blocks, algal_arena *arena, algal_str text)
 {
     if (text.len > 0)
-        PUSH(arena, blocks, JSON_OBJECT(arena, MEMBER("type", "text"), MEMBER("text", text)));
+        PUSH(arena, blocks, text_block(arena, text));
 }
 
-const algal_json *chat_prompt_blocks(algal_arena *arena, algal_str text)
+/* The file that `text` starts by naming, or nullptr. Punctuation after the name belongs to the sentence. */
+static const char *find_file(algal_str *name, algal_arena *arena, const char *folder, const char *text)
 {
-    json_items blocks = {};
-    const char *unsent = text.ptr;
-    for (algal_str word, rest = text; str_split(&word, &rest, STR(" "));) {
+    for (*name = (algal_str){text, strcspn(text, " \t\n")}; name->len > 0; name->len--) {
         SCOPED_ERROR(no_such_file);
         const char *path;
-        if (!str_strip_prefix(&word, STR("@")) ||
-            path_resolve(&path, arena, str_cstr(arena, word), &no_such_file) != ALGAL_OK)
-            continue;
-        add_text(&blocks, arena, (algal_str){unsent, (size_t)(word.ptr - 1 - unsent)});
-        PUSH(arena, &blocks,
-             JSON_OBJECT(arena, MEMBER("type", "resource_link"), MEMBER("name", word),
-                         MEMBER("uri", file_uri(arena, path))));
-        unsent = word.ptr + word.len;
+        if (path_resolve(&path, arena, path_join(arena, folder, str_cstr(arena, *name)), &no_such_file) == ALGAL_OK)
+            return path;
+        if (!strchr(".,:;!?)", text[name->len - 1]))
+            break;
     }
-    add_text(&blocks, arena, str_drop(text, (size_t)(unsent - text.ptr)));
+    return nullptr;
+}
+
+const algal_json *chat_prompt_blocks(algal_arena *arena, const char *folder, algal_str text)
+{
+    json_items blocks = {};
+    const char *start = str_cstr(arena, text);
+    const char *unsent = start;
+    for (const char *at = start; (at = strchr(at, '@')); at++) {
+        algal_str name;
+        bool starts_word = at == start || (at >= unsent && strchr(" \t\n(", at[-1]));
+        const char *path = starts_word ? find_file(&name, arena, folder, at + 1) : nullptr;
+        if (!path)
+            continue;
+        add_text(&blocks, arena, (algal_str){unsent, (size_t)(at - unsent)});
+        PUSH(arena, &blocks,
+             JSON_OBJECT(arena, MEMBER("type", "resource_link"), MEMBER("name", name),
+                         MEMBER("uri", file_uri(arena, path))));
+        unsent = name.ptr + name.len;
+    }
+    add_text(&blocks, arena, str_drop(text, (size_t)(unsent - start)));
     return json_array_of(arena, blocks);
 }

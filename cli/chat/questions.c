@@ -1,5 +1,6 @@
 #include "cli/chat/questions.h"
 
+#include "acp/client/policy.h"
 #include "cli/output.h"
 
 /* Whether `word` is short for an option of that kind. */
@@ -60,9 +61,7 @@ chat_answer ask_permission(algal_arena *arena, chat_input *input, const algal_js
         chosen = chosen ? chosen : safest_option(options);
         cli_say(stdout, STYLE_PLAIN, "  Chose: %.*s\n", STR_ARG(json_str(JSON_GET(chosen, "name"))));
     }
-    const algal_json *outcome = JSON_OBJECT(arena, MEMBER("outcome", chosen ? "selected" : "cancelled"),
-                                            MEMBER("optionId", JSON_GET(chosen, "optionId")));
-    return (chat_answer){JSON_OBJECT(arena, MEMBER("outcome", outcome)), !chosen};
+    return (chat_answer){policy_outcome(arena, chosen), !chosen};
 }
 
 /* A field that is not text is typed as JSON. */

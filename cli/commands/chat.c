@@ -1,3 +1,4 @@
+#include "acp/agent/archive.h"
 #include "cli/chat/link.h"
 #include "cli/chat/prompt.h"
 #include "cli/editor.h"
@@ -9,8 +10,9 @@ static bool take_turn(chat_link *link, algal_arena *arena, algal_str text)
 {
     SCOPED_ERROR(err);
     const algal_json *result = nullptr;
-    algal_status status = link_call(&result, arena, link, "session/prompt",
-                                    JSON_OBJECT(arena, MEMBER("prompt", chat_prompt_blocks(arena, text))), &err);
+    algal_status status =
+        link_call(&result, arena, link, "session/prompt",
+                  JSON_OBJECT(arena, MEMBER("prompt", chat_prompt_blocks(arena, link->folder, text))), &err);
     view_end_turn(link->view);
     if (status != ALGAL_OK)
         cli_say(stderr, STYLE_BAD, "%.*s\n", STR_ARG(err.message));
@@ -64,12 +66,28 @@ static void review_setting(chat_link *link, const char *id, algal_str value)
 
 /* ---- The session ---- */
 
-static algal_status find_latest(algal_str *out, chat_link *link, const algal_json *place, algal_error *err)
+/* A stored session stays in its own folders, wherever the chat is started. A new one has no id yet. */
+static algal_status choose_session(session_card *out, const chat_link *link, cli *app, algal_error *err)
 {
-    const algal_json *result;
-    TRY(link_call(&result, link->arena, link, "session/list", place, err));
-    *out = json_str(JSON_GET(json_item(JSON_GET(result, "sessions"), 0), "sessionId"));
-    return out->ptr ? ALGAL_OK : FAIL(err, ALGAL_STORE_MISS, "this folder has no session to continue");
+    algal_store *store = link->agent->store;
+    if (cli_value(app, "session"))
+        return archive_find(out, link->arena, store, str_of(cli_value(app, "session")), err);
+    const char *here;
+    TRY(path_resolve(&here, link->arena, ".", err));
+    *out = (session_card){.cwd = str_of(here)};
+    if (!cli_flag(app, "continue"))
+        return ALGAL_OK;
+
+    card_list cards;
+    TRY(archive_list(&cards, link->arena, store, err));
+    EACH (card, cards) {
+        /* Editors open a session for each new thread, whether or not it is used. */
+        if (card->turns > 0 && str_equal(card->cwd, out->cwd)) {
+            *out = *card;
+            return ALGAL_OK;
+        }
+    }
+    return FAIL(err, ALGAL_STORE_MISS, "this folder has no session to continue");
 }
 
 static algal_status open_session(chat_link *link, cli *app, algal_error *err)
@@ -83,12 +101,12 @@ static algal_status open_session(chat_link *link, cli *app, algal_error *err)
     TRY(link_call(&result, arena, link, "initialize",
                   JSON_OBJECT(arena, MEMBER("protocolVersion", 1U), MEMBER("clientCapabilities", capabilities)), err));
 
-    const char *cwd;
-    TRY(path_resolve(&cwd, arena, ".", err));
-    const algal_json *place = JSON_OBJECT(arena, MEMBER("cwd", cwd));
-    link->session_id = str_of(cli_value(app, "session"));
-    if (!link->session_id.ptr && cli_flag(app, "continue"))
-        TRY(find_latest(&link->session_id, link, place, err));
+    session_card card = {};
+    TRY(choose_session(&card, link, app, err));
+    link->session_id = card.id;
+    link->folder = str_cstr(arena, card.cwd);
+    const algal_json *place =
+        JSON_OBJECT(arena, MEMBER("cwd", card.cwd), MEMBER("additionalDirectories", card.folders));
     /* Only a person who is going to read it is shown the conversation so far. */
     const char *again = input_is_terminal(link->input) && app->operands.count == 0 ? "session/load" : "session/resume";
     TRY(link_call(&result, arena, link, link->session_id.ptr ? again : "session/new",
@@ -105,7 +123,7 @@ static void greet(const chat_link *link)
     algal_str executor = json_str(JSON_GET(find_setting(link, "executor"), "currentValue"));
     algal_str mode = json_str(JSON_GET(find_setting(link, "mode"), "currentValue"));
     cli_say(stdout, STYLE_BOLD, "ALGAL");
-    cli_say(stdout, STYLE_DIM, " · /model %.*s · /mode %.*s · /help · Ctrl-D quits\n",
+    cli_say(stdout, STYLE_DIM, " in %s\n/model %.*s · /mode %.*s · /help · Ctrl-D quits\n", link->folder,
             STR_ARG(executor.ptr ? executor : STR("(none)")), STR_ARG(mode));
 }
 

@@ -30,26 +30,11 @@ static algal_status list_sessions(cli *app, algal_error *err)
     return ALGAL_OK;
 }
 
-/* The operand is an id, or the start of exactly one. */
 static algal_status find_session(session_card *out, cli *app, algal_error *err)
 {
     algal_store *store;
-    algal_str wanted = str_of(cli_operand(app, 0));
     TRY(cli_store(&store, app, err));
-    algal_status status = archive_get_card(out, app->arena, store, wanted, err);
-    if (status != ALGAL_STORE_MISS)
-        return status;
-    card_list cards;
-    size_t matches = 0;
-    TRY(archive_list(&cards, app->arena, store, err));
-    EACH (card, cards) {
-        if (str_starts_with(card->id, wanted) && matches++ == 0)
-            *out = *card;
-    }
-    if (matches == 1)
-        return ALGAL_OK;
-    return FAIL_HINT(err, ALGAL_STORE_MISS, "`algal session list` shows their ids", "%s session in %s starts with %s",
-                     matches == 0 ? "no" : "more than one", app->dir, wanted.ptr);
+    return archive_find(out, app->arena, store, str_of(cli_operand(app, 0)), err);
 }
 
 typedef struct shown_turn {

@@ -56,15 +56,14 @@ static const algal_json *diff_content(algal_arena *arena, const proposal *planne
     return JSON_ARRAY(arena, json_item(text_content(arena, warning), 0), diff);
 }
 
-/* Hooks and settings, which other programs run, live in dotfiles. No blanket permission covers those. */
-static bool is_dotfile(const confined_path *path)
-{
-    return path->inner[0] == '.' || strstr(path->inner, "/.");
-}
-
 static bool is_unchanged(const proposal *a, const proposal *b)
 {
     return !a->text.before.ptr == !b->text.before.ptr && str_equal(a->text.before, b->text.before);
+}
+
+static bool is_stale(tool_use *use, const proposal *planned)
+{
+    return planned->text.before.ptr && document_is_stale(use, &planned->path, planned->text.before);
 }
 
 /* `can_rebase`: the change still means the same after the person has edited other parts of the file. */
@@ -76,8 +75,10 @@ static algal_status ask_and_save(tool_use *use, propose *make, bool can_rebase, 
         buffer_printf(&use->text, "%s already has that text.", asked.path.label);
         return ALGAL_OK;
     }
+    if (!can_rebase && is_stale(use, &asked))
+        return FAIL(err, ALGAL_TOOL_FAILED, "%s has changed since you last saw it; read it again", asked.path.label);
     const algal_json *fields = JSON_OBJECT(use->arena, MEMBER("content", diff_content(use->arena, &asked)));
-    algal_str scope = is_dotfile(&asked.path) ? (algal_str){} : STR("edits (except to dotfiles)");
+    algal_str scope = path_is_dotfile(&asked.path) ? (algal_str){} : STR("edits (except to dotfiles)");
     TRY(turn_permit(use->turn, use->call, (turn_permission){"edit", fields, scope}, err));
 
     /* The person may have gone on typing while the question was open. */
@@ -86,6 +87,9 @@ static algal_status ask_and_save(tool_use *use, propose *make, bool can_rebase, 
     if (strcmp(current.path.real, asked.path.real) != 0 || !(can_rebase || is_unchanged(&asked, &current)))
         return FAIL(err, ALGAL_TOOL_FAILED, "%s changed while the user was asked; read it again", asked.path.label);
     TRY(document_save(use, &current.path, current.text.after, err));
+    /* An edit shows the model nothing of what others have changed in the rest of the file. */
+    if (!is_stale(use, &current))
+        document_mark_seen(use, &current.path, current.text.after);
     buffer_printf(&use->text, "%s %s.", current.text.before.ptr ? "Changed" : "Created", current.path.label);
     return ALGAL_OK;
 }

@@ -1,5 +1,8 @@
 #include "acp/agent/tools/files.h"
 
+#include "kernel/base/table.h"
+#include "kernel/base/text.h"
+
 constexpr size_t SNIFF_BYTES = 8192;
 
 bool looks_binary(algal_str bytes)
@@ -25,6 +28,7 @@ algal_status document_load(algal_str *out, tool_use *use, const confined_path *p
     if (!session_can(session, "fs.readTextFile") || (on_disk != ALGAL_OK && on_disk != ALGAL_STORE_MISS))
         return on_disk;
 
+    algal_str saved = on_disk == ALGAL_OK ? *out : STR("");
     SCOPED_ERROR(refusal);
     rpc_response response;
     algal_status status =
@@ -38,6 +42,9 @@ algal_status document_load(algal_str *out, tool_use *use, const confined_path *p
         return on_disk;
     if (!out->ptr)
         return FAIL(err, ALGAL_IO_FAILED, "the editor did not read %s: %.*s", path->label, STR_ARG(refusal.message));
+    /* An editor that took another encoding for UTF-8 has lost characters, and an edit would save the loss. */
+    if (!text_is_utf8(saved) && str_contains(*out, STR("\uFFFD")))
+        *out = saved;
     return ALGAL_OK;
 }
 
@@ -55,4 +62,43 @@ algal_status document_save(tool_use *use, const confined_path *path, algal_str t
                         use->turn->cancel, err),
            err, "the editor did not confirm writing %s", path->label);
     return ALGAL_OK;
+}
+
+/* ---- What the model has seen ---- */
+
+/* Only turns use this, and they run one at a time. */
+typedef struct seen_files {
+    algal_arena arena;
+    table digests; /* by real path */
+} seen_files;
+
+static void forget_files(void *state)
+{
+    algal_arena_free(&((seen_files *)state)->arena);
+}
+
+static seen_files *files_seen(const tool_use *use)
+{
+    static const char key;
+    return use->turn->command.ptr ? nullptr : session_state(use->turn->session, &key, sizeof(seen_files), forget_files);
+}
+
+void document_mark_seen(tool_use *use, const confined_path *path, algal_str text)
+{
+    seen_files *seen = files_seen(use);
+    if (!seen)
+        return;
+    algal_digest *digest = table_get(&seen->digests, str_of(path->real));
+    if (!digest) {
+        digest = NEW(&seen->arena, algal_digest);
+        table_put(&seen->digests, &seen->arena, str_copy(&seen->arena, str_of(path->real)), digest);
+    }
+    *digest = digest_of(text);
+}
+
+bool document_is_stale(tool_use *use, const confined_path *path, algal_str text)
+{
+    const seen_files *seen = files_seen(use);
+    const algal_digest *digest = seen ? table_get(&seen->digests, str_of(path->real)) : nullptr;
+    return digest && !digest_equal(*digest, digest_of(text));
 }

@@ -46,6 +46,11 @@ static const char *within(const char *folder, const char *path)
     return path[len] == '/' ? path + len + 1 : path + len;
 }
 
+static algal_status refuse_private(algal_str given, algal_error *err)
+{
+    return FAIL(err, ALGAL_CAPABILITY_DENIED, "%.*s is private to ALGAL", STR_ARG(given));
+}
+
 algal_status path_confine(confined_path *out, algal_arena *arena, str_list folders, algal_str given, algal_error *err)
 {
     if (given.len >= PATH_MAX || memchr(str_chars(given), '\0', given.len))
@@ -61,13 +66,25 @@ algal_status path_confine(confined_path *out, algal_arena *arena, str_list folde
             continue;
         /* A session opened in the home folder holds ALGAL's own, where the keys are. */
         if (str_contains(STR_JOIN(arena, STR("/"), str_of(inner), STR("/")), STR("/.algal/")))
-            return FAIL(err, ALGAL_CAPABILITY_DENIED, "%.*s is private to ALGAL", STR_ARG(given));
+            return refuse_private(given, err);
         const char *editor = *inner ? path_join(arena, named, inner) : named;
         const char *relative = *inner ? inner : ".";
         *out = (confined_path){real, editor, folder == folders.items ? relative : editor, inner};
         return ALGAL_OK;
     }
     return FAIL(err, ALGAL_CAPABILITY_DENIED, "%.*s is outside this session's folders", STR_ARG(given));
+}
+
+str_list path_own_folders(algal_arena *arena, const agent_session *session)
+{
+    str_list resolved = {};
+    EACH (folder, session->own_folders) {
+        SCOPED_ERROR(not_made_yet);
+        const char *real;
+        if (path_resolve(&real, arena, str_cstr(arena, *folder), &not_made_yet) == ALGAL_OK)
+            PUSH(arena, &resolved, str_of(real));
+    }
+    return resolved;
 }
 
 algal_status path_in_session(confined_path *out, algal_arena *arena, const agent_session *session, algal_str given,
@@ -77,7 +94,21 @@ algal_status path_in_session(confined_path *out, algal_arena *arena, const agent
     PUSH(arena, &folders, str_of(session->cwd));
     for (size_t i = 1; i < session->folders.count; i++)
         PUSH(arena, &folders, str_of(session->folders.items[i]));
-    return path_confine(out, arena, folders, given, err);
+    TRY(path_confine(out, arena, folders, given, err));
+
+    str_list own = path_own_folders(arena, session);
+    EACH (folder, own) {
+        /* A person who opens one of them, or a folder within, means to work there. */
+        bool lies_below = folder->len > (size_t)(out->inner - out->real);
+        if (lies_below && within(folder->ptr, out->real))
+            return refuse_private(given, err);
+    }
+    return ALGAL_OK;
+}
+
+bool path_is_dotfile(const confined_path *path)
+{
+    return path->inner[0] == '.' || strstr(path->inner, "/.");
 }
 
 static const char *last_name(const confined_path *path)

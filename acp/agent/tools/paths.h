@@ -18,9 +18,16 @@ typedef struct confined_path {
 [[nodiscard]] algal_status path_confine(confined_path *out, algal_arena *arena, str_list folders, algal_str given,
                                         algal_error *err);
 
-/* The same, within a session's folders. */
+/* The session's `own_folders`, with no link in them. */
+str_list path_own_folders(algal_arena *arena, const agent_session *session);
+
+/* As path_confine, within a session's folders and outside ALGAL's own. */
 [[nodiscard]] algal_status path_in_session(confined_path *out, algal_arena *arena, const agent_session *session,
                                            algal_str given, algal_error *err);
+
+/* Hooks and settings, which other programs run, live in dotfiles and dot-folders. No blanket permission covers those.
+ */
+bool path_is_dotfile(const confined_path *path);
 
 /* Reads a regular file. A missing one is STORE_MISS. */
 [[nodiscard]] algal_status path_read(algal_str *out, algal_arena *arena, const confined_path *path, size_t limit,

@@ -64,6 +64,7 @@ algal_status tool_read(tool_use *use, algal_error *err)
 
     algal_str text;
     TRY(document_load(&text, use, &path, err));
+    document_mark_seen(use, &path, text);
     str_strip_prefix(&text, STR("\xEF\xBB\xBF"));
     size_t first = use_count(use, "line", 0);
     size_t limit = use_count(use, "limit", 0);

@@ -106,11 +106,19 @@ static void finish(const search *state, const char *if_none)
     use_show_text(state->use);
 }
 
+static algal_status visit_all(search *state, walker how, algal_error *err)
+{
+    how.cancel = state->use->turn->cancel;
+    how.context = state;
+    how.hidden = path_own_folders(state->use->arena, state->use->turn->session);
+    return walk_folder(&how, &state->start, err);
+}
+
 algal_status tool_list(tool_use *use, algal_error *err)
 {
     search state;
     TRY(begin(&state, use, err));
-    TRY(walk_folder(&(walker){state.glob != nullptr, use->turn->cancel, list_entry, &state}, &state.start, err));
+    TRY(visit_all(&state, (walker){.recursive = state.glob != nullptr, .visit = list_entry}, err));
     finish(&state, "No files.");
     return ALGAL_OK;
 }
@@ -121,7 +129,7 @@ algal_status tool_search(tool_use *use, algal_error *err)
     TRY(begin(&state, use, err));
     TRY(pattern_of_regex(&state.regex, use->arena, json_str(JSON_GET(use->inputs, "pattern")), err));
     if (file_is_folder(state.start.real)) {
-        TRY(walk_folder(&(walker){true, use->turn->cancel, search_entry, &state}, &state.start, err));
+        TRY(visit_all(&state, (walker){.recursive = true, .visit = search_entry}, err));
     } else {
         algal_str text;
         TRY(path_read(&text, use->arena, &state.start, FILE_MAX_BYTES, err));

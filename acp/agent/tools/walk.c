@@ -21,6 +21,7 @@ typedef struct ignore_rule {
 
 typedef struct walk {
     const walker *how;
+    algal_str top;    /* the session's folder, with a final slash */
     size_t start_len; /* of the prefix that entries are reported without */
     bool stop;
 } walk;
@@ -63,6 +64,16 @@ static int is_shown(const struct dirent *entry)
     return !str_is(name, ".") && !str_is(name, "..") && !str_is(name, ".git") && !str_is(name, ".algal");
 }
 
+static bool is_hidden(const walk *state, algal_str path)
+{
+    EACH (hidden, state->how->hidden) {
+        algal_str rest = *hidden;
+        if (str_strip_prefix(&rest, state->top) && str_equal(rest, path))
+            return true;
+    }
+    return false;
+}
+
 static entry_kind kind_of(int folder, const struct dirent *entry)
 {
     struct stat status;
@@ -94,7 +105,7 @@ static algal_status walk_within(walk *state, int folder, algal_str prefix, const
         const char *name = entries[i]->d_name;
         algal_str path = STR_JOIN(&arena, prefix, str_of(name));
         walk_entry entry = {kind_of(folder, entries[i]), str_drop(path, state->start_len), folder, name};
-        if (is_ignored(rules, path, entry.kind))
+        if (is_hidden(state, path) || is_ignored(rules, path, entry.kind))
             continue;
         TRY(state->how->visit(&state->stop, state->how->context, &entry, err));
         if (entry.kind == ENTRY_FOLDER && state->how->recursive && depth < MAX_DEPTH) {
@@ -113,10 +124,12 @@ algal_status walk_folder(const walker *how, const confined_path *start, algal_er
 
     algal_str prefix = *start->inner ? STR_JOIN(&arena, str_of(start->inner), STR("/")) : STR("");
     algal_str top = {start->real, (size_t)(start->inner - start->real)};
+    if (!str_ends_with(top, STR("/")))
+        top = STR_JOIN(&arena, top, STR("/"));
     const ignore_rule *rules = nullptr;
     for (size_t len = 0; len < prefix.len; len += str_find(str_drop(prefix, len), STR("/")) + 1) {
         const char *file = STR_JOIN(&arena, top, str_take(prefix, len), STR(".gitignore")).ptr;
         rules = read_rules(&arena, rules, AT_FDCWD, file, len);
     }
-    return walk_within(&(walk){how, prefix.len, false}, folder, prefix, rules, 0, err);
+    return walk_within(&(walk){how, top, prefix.len, false}, folder, prefix, rules, 0, err);
 }

@@ -324,3 +324,28 @@ describe("the delegate's life", { concurrency: 2 }, () => {
     assert.match(box.read("prompt"), /Which colour\?.*It is blue\..*Why\?$/s);
   });
 });
+
+test("accepting edits covers neither dotfiles nor files elsewhere, in a conversation or in a cell", async (t) => {
+  const files = ["a.c", ".claude/settings.json", "../outside"];
+  const steps = [...files.map((write) => ({ write, text: "" })), { say: "Done." }];
+  const handlers = { "session/request_permission": choose("reject_once") };
+  const { box, agent, editor, session } = await open(t, steps, { handlers });
+  box.write("organisms/ask.algal.json", { ...askOrganism(), ...exposing({ q: "in.q" }, { out: "say.out" }) });
+  await session.request("session/set_mode", { modeId: "accept-edits" });
+  for (const prompt of ["go", "/ask go"]) await session.prompt(prompt);
+  await session.request("session/set_mode", { modeId: "read-only" });
+  await session.prompt("/ask go");
+  const chosen = agent.answers().map(({ outcome }) => outcome.optionId);
+  assert.deepEqual(chosen, ["yes", "no", "no", "yes", "no", "no", "no", "no", "no"]);
+  assert.equal(editor.calls("session/request_permission").length, 4);
+});
+
+test("the agent hears of the turns that another editor took", async (t) => {
+  const { agent, session, reopen } = await open(t, [{ say: "Done." }]);
+  await session.prompt("first");
+  await (await (await reopen()).loadSession(session.id)).prompt("second");
+  for (const prompt of ["third", "fourth"]) await session.prompt(prompt);
+  const [, second, third, fourth] = agent.prompts();
+  assert.deepEqual([second, fourth], ["second", "fourth"]);
+  assert.match(third, /<earlier>\nuser: second\n\nassistant: Done\..*<\/earlier>\n\nthird$/s);
+});

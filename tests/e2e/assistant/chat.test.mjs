@@ -97,3 +97,17 @@ test("at a terminal it wraps, asks, takes a paste whole, completes, cancels and 
   again.type("/quit\r");
   await again.done;
 });
+
+test("a session keeps its folder, is found by the start of its id, and an empty one is not continued", async (t) => {
+  const { box, prompts } = await setUp(t, "Fine.");
+  for (const name of ["a", "b"]) box.write(`${name}.txt`, `text of ${name}`);
+  (await box.runAsync(["chat", "first"])).expect(0);
+  const [{ sessionId }] = box.ok(["session", "list"]).sessions;
+  const asked = "Is @a.txt, or\n@b.txt? Mail me@a.txt";
+  (await box.runAsync(["chat", "--session", sessionId.slice(0, 6), asked], { cwd: box.home })).expect(0);
+  assert.match(prompts()[1], /Mail me@a.txt.*text of a.*text of b/s);
+
+  (await box.runAsync(["chat"])).expect(0);
+  (await box.runAsync(["chat", "--continue", "third"])).expect(0);
+  assert.equal(prompts().length, 3);
+});

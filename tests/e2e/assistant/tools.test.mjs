@@ -256,3 +256,46 @@ test("a user's organism has the same tools, and its receipt verifies outside the
   const outside = box.run(["run", manifest, "--args", "-"], { input: '{"in":{"path":"a.txt"}}' }).expect(1);
   assert.equal(outside.json.failure.message, "fs.read.v1 needs an editor session");
 });
+
+test("ALGAL's home and store are out of reach under any name", async (t) => {
+  const box = sandbox(t);
+  box.write("conf/algal/keys", "SECRET");
+  box.write("conf/algal-notes", "SECRET");
+  const { use } = await openAssistant(t, {
+    box,
+    args: ["--dir", "store"],
+    env: { ALGAL_HOME: box.path("conf/algal") },
+  });
+  assert.match((await use("fs.read", { path: "conf/algal/keys" })).text, /private to ALGAL/);
+  assert.match((await use("fs.write", { path: "store/ext/permissions/x", content: "" })).text, /private to ALGAL/);
+  for (const path of [".", "conf"])
+    assert.equal((await use("fs.search", { pattern: "SECRET", path })).text, "conf/algal-notes:1: SECRET\n");
+});
+
+test("a whole-file write never wipes out what the person typed after the model read the file", async (t) => {
+  const { box, session, use } = await openAssistant(t);
+  await session.request("session/set_mode", { modeId: "accept-edits" });
+  box.write("a", "one\n");
+  await use("fs.read", { path: "a" });
+  box.write("a", "one\nmine\n");
+  await use("fs.edit", { path: "a", old: "one", new: "two" });
+  assert.match((await use("fs.write", { path: "a", content: "three\n" })).text, /changed since you last saw it/);
+  assert.equal(box.read("a"), "two\nmine\n");
+
+  await use("fs.read", { path: "a" });
+  await use("fs.edit", { path: "a", old: "two", new: "three" });
+  for (const content of ["four\n", "five\n"]) await use("fs.write", { path: "a", content });
+  assert.equal(box.read("a"), "five\n");
+});
+
+test("a file that the editor decodes wrongly is not saved garbled", async (t) => {
+  const box = sandbox(t);
+  box.write("a", Buffer.from("caf\xe9 x", "latin1"));
+  const { editor, use } = await openAssistant(t, {
+    box,
+    capabilities: { fs: { readTextFile: true, writeTextFile: true } },
+    handlers: { "fs/read_text_file": ({ path }) => ({ content: box.read(path) }), "fs/write_text_file": () => ({}) },
+  });
+  assert.match((await use("fs.edit", { path: "a", old: "x", new: "y" })).text, /not UTF-8/);
+  assert.deepEqual(editor.calls("fs/write_text_file"), []);
+});

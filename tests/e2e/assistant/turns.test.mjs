@@ -144,3 +144,37 @@ test("after a kill in a later run, /resume repeats no command", async (t) => {
   await again.prompt("How many?");
   assert.equal(model.requests.at(-1).body.messages.filter(({ role }) => role === "tool").length, 18);
 });
+
+test("an image that the model refuses fails no turn, and is not sent again", async (t) => {
+  const { box, replies, session, model } = await openAssistant(t);
+  const image = { type: "image", mimeType: "image/png", data: PNG.toString("base64") };
+  const sentImages = () => model.requests.map(({ body }) => JSON.stringify(body).includes("image_url"));
+  replies.push({ status: 400 });
+  assert.match((await session.prompt([{ type: "text", text: "See" }, image])).text, /Done.*refused the images/s);
+  assert.equal((await session.prompt("Go on")).text, "Done.");
+  assert.deepEqual(sentImages(), [true, false, false]);
+
+  box.write("a.png", PNG);
+  replies.push(call("fs.read", { path: "a.png" }), { status: 400 }, { status: 400 });
+  await assert.rejects(session.prompt("Look"), /HTTP 400/);
+  await session.prompt("It was not the image");
+  assert.deepEqual(sentImages().slice(3), [false, true, false, true]);
+});
+
+test("/resume tells the model of an earlier mistake only once", async (t) => {
+  const { box, replies, session, editor, model, seen } = await openAssistant(t);
+  replies.push(call("no.such"), () => void editor.kill());
+  await assert.rejects(session.prompt("Try"));
+  const again = await (await openEditor(t, box, { args: model.flags })).loadSession(session.id);
+  await again.prompt("/resume");
+  await again.prompt("And?");
+  assert.equal(seen().filter(({ role }) => role === "tool").length, 1);
+});
+
+test("the model is told that a turn was cancelled, so that it does not take it up again", async (t) => {
+  const { replies, session, seen } = await openAssistant(t);
+  replies.push(() => void session.cancel());
+  assert.equal((await session.prompt("Delete it all")).stopReason, "cancelled");
+  await session.prompt("What time is it?");
+  assert.match(seen().at(-2).content, /Cancelled by the user/);
+});
