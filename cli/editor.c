@@ -7,6 +7,7 @@
 #include "cli/source.h"
 #include "kernel/os/file.h"
 #include "repair/editor/extension.h"
+#include "repair/shepherd/editor.h"
 
 const cli_option cli_agent_options[] = {
     {.name = "organisms", .value = "DIR", .help = "a further folder of organisms to offer as commands"},
@@ -90,6 +91,7 @@ static algal_status add_extensions(agent_table *table, cli *app, algal_error *er
     TRY(cli_assistant(&assistant, app, err));
     PUSH(app->arena, &table->extensions, assistant);
     PUSH(app->arena, &table->extensions, repair_extension(app->home));
+    PUSH(app->arena, &table->extensions, shepherd_extension());
     return ALGAL_OK;
 }
 

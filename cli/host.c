@@ -6,6 +6,7 @@
 #include "cli/observer.h"
 #include "cli/source.h"
 #include "kernel/process/mailbox.h"
+#include "repair/shepherd/shepherd.h"
 
 const cli_option cli_load_options[] = {
     {.name = "modules", .value = "DIR", .help = "a folder of organisms that may be children"},
@@ -27,6 +28,7 @@ algal_status cli_host_for_replay(algal_host *out, cli *app, algal_error *err)
     tool_list tools = {};
     PUSH(app->arena, &tools, mailbox_send_tool());
     PUSH(app->arena, &tools, mailbox_receive_tool());
+    PUSH(app->arena, &tools, shepherd_judge_tool());
     TRY(cli_add_tools(&tools, app, err));
     const algal_tool *session_tools;
     size_t count;

@@ -1,6 +1,7 @@
 #include "cli/host.h"
 #include "cli/output.h"
 #include "cli/process_view.h"
+#include "cli/shepherding.h"
 #include "kernel/process/evidence.h"
 
 constexpr uint64_t DEFAULT_PASS_TICKS = 16;
@@ -201,6 +202,7 @@ static algal_status schedule(cli *app, algal_error *err)
     progress made = {.app = app};
     process_worker worker = {.max_ticks = DEFAULT_PASS_TICKS, .advanced = keep_state, .context = &made};
     TRY(prepare_worker(&worker, &host, app, MAX_PASS_TICKS, err));
+    TRY(cli_poll_shepherds(&host, err));
     TRY(process_schedule(&host, &worker, err));
     if (!app->for_people)
         return cli_print(app,
@@ -222,7 +224,7 @@ static algal_status work(cli *app, algal_error *err)
     TRY(prepare_worker(&worker, &host, app, UINT32_MAX, err));
     if (cli_notes_for_people(app) && !worker.until_idle)
         cli_say(stderr, STYLE_DIM, "Working. Ctrl-C stops after the tick in hand, and a second Ctrl-C at once.\n");
-    TRY(process_work(&host, &worker, err));
+    TRY(cli_work_and_poll(&host, &worker, err));
     return app->for_people ? ALGAL_OK : cli_print(app, JSON_OBJECT(app->arena, MEMBER("ticks", made.ticks)), err);
 }
 

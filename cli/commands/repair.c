@@ -2,6 +2,7 @@
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/repair_view.h"
+#include "cli/shepherding.h"
 #include "kernel/os/file.h"
 #include "kernel/process/evidence.h"
 #include "repair/job/validation.h"
@@ -59,6 +60,7 @@ static algal_status run(cli *app, algal_error *err)
     repair_status status;
     TRY(cli_number(&request.attempts, app, "attempts", 1, REPAIR_MAX_ATTEMPTS, err));
     TRY(site_of(&site, app, err));
+    TRY(cli_hand_off(&request, app, &site, err));
     TRY(repair_run(&status, app->arena, &site, &request, err));
     return finish(app, &status, err);
 }
@@ -295,7 +297,7 @@ static const cli_command subcommands[] = {
      .details = "The work is done in a checkout of ALGAL's own, and your repository is only read. After an "
                 "interruption, the same command carries on.",
      .example = "algal repair run --check 'make test' --agent claude --allow execute",
-     .options = CLI_OPTIONS(run_options, allow_options, cli_executor_options),
+     .options = CLI_OPTIONS(run_options, allow_options, cli_handoff_options, cli_executor_options),
      .run = run},
     {.name = "resolve",
      .operands = "NAME",

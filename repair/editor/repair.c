@@ -6,7 +6,7 @@
 #include "kernel/json/reader.h"
 #include "kernel/os/system.h"
 #include "repair/check.h"
-#include "repair/loop/repair.h"
+#include "repair/shepherd/handoff.h"
 
 constexpr size_t SHOWN_OUTPUT_BYTES = 4096;
 
@@ -23,7 +23,7 @@ static str_list list_of(algal_arena *arena, json_cursor at)
     return list;
 }
 
-static algal_status read_request(repair_request *out, agent_turn *turn, algal_error *err)
+static algal_status read_request(repair_request *out, algal_str *shepherd, agent_turn *turn, algal_error *err)
 {
     algal_arena *arena = turn->arena;
     const algal_json *document;
@@ -48,6 +48,7 @@ static algal_status read_request(repair_request *out, agent_turn *turn, algal_er
         .attempts = read_int_or(AT(at, "attempts"), 1, REPAIR_MAX_ATTEMPTS, REPAIR_DEFAULT_ATTEMPTS),
         .past_rejections = true,
     };
+    *shepherd = json_str(AT(at, "from-shepherd").value);
     return reader.status;
 }
 
@@ -111,6 +112,22 @@ static algal_status ask_about_commands(bool *out, void *context, algal_error *er
                 err));
     *out = str_is(answer, "allow");
     return ALGAL_OK;
+}
+
+static algal_status take_from_shepherd(repair_request *request, const repair_site *site, algal_str name,
+                                       agent_turn *turn, algal_error *err)
+{
+    algal_arena *arena = turn->arena;
+    handoff from;
+    algal_str answer = STR("allow");
+    TRY(handoff_find(&from, arena, turn->session->store, name, err));
+    if (from.from_fork)
+        TRY(ask(&answer, turn,
+                JSON_OBJECT(arena, MEMBER("kind", "execute"), MEMBER("title", handoff_warning(arena, &from))),
+                JSON_ARRAY(arena, option(arena, "allow", "Run it", true), option(arena, "deny", "Deny", false)), err));
+    if (!str_is(answer, "allow"))
+        return FAIL(err, ALGAL_CAPABILITY_DENIED, "nothing of the fork was fetched or run");
+    return handoff_prepare(request, arena, site, &from, err);
 }
 
 static algal_status resolve_unknown(repair_status *status, const repair_site *site, const repair_request *request,
@@ -211,7 +228,10 @@ algal_status repair_command(void *context, agent_turn *turn, algal_error *err)
     algal_host host = *turn->host;
     host.observer = (algal_observer){relay, .context = turn};
     repair_site site = {&host, context, ask_about_commands, turn};
-    TRY(read_request(&request, turn, err));
+    algal_str shepherd;
+    TRY(read_request(&request, &shepherd, turn, err));
+    if (shepherd.ptr)
+        TRY(take_from_shepherd(&request, &site, shepherd, turn, err));
     TRY(repair_run(&status, turn->arena, &site, &request, err));
     if (algal_cancel_requested(turn->cancel))
         return FAIL(err, ALGAL_CANCELLED, "cancelled");

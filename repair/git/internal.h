@@ -32,7 +32,9 @@
 
 #define GIT_HANDLES(X)                                                                                                 \
     X(commit)                                                                                                          \
-    X(config) X(filter_list) X(index) X(object) X(odb) X(odb_object) X(packbuilder) X(patch) X(repository) X(tree)
+    X(config)                                                                                                          \
+    X(filter_list)                                                                                                     \
+    X(index) X(object) X(odb) X(odb_object) X(packbuilder) X(patch) X(reference) X(remote) X(repository) X(tree)
 #define DEFINE_RELEASE(type)                                                                                           \
     static inline void release_##type(git_##type **handle)                                                             \
     {                                                                                                                  \

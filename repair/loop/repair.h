@@ -19,6 +19,7 @@ typedef struct repair_request {
     algal_str name;       /* absent for one made from the rest and the state of the source */
     const char *folder;   /* within the repository; commands run in the same place in the checkout */
     const char *revision; /* nullptr for the working tree as it is */
+    const char *objects;  /* a further folder of Git objects that the revision may be in, or nullptr */
     algal_str task;
     algal_str setup;
     str_list checks;

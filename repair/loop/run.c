@@ -4,6 +4,7 @@
 #include "kernel/base/text.h"
 #include "kernel/os/durable.h"
 #include "kernel/os/system.h"
+#include "repair/git/remote.h"
 
 constexpr size_t MADE_NAME_DIGITS = 10;
 
@@ -88,6 +89,8 @@ static algal_status locate(origin *out, algal_arena *arena, const repair_request
     out->request = request;
     TRY(path_resolve(&folder, arena, request->folder, err));
     TRY(repo_open(&out->source, arena, folder, err));
+    if (request->objects)
+        TRY(repo_borrow(out->source, request->objects, err));
     algal_str subfolder = str_of(folder);
     if (!text_is_utf8(subfolder) || !str_strip_prefix(&subfolder, str_of(repo_root(out->source))))
         return FAIL(err, ALGAL_PARSE_FAILED, "%s is not a UTF-8 path within a working tree", folder);

@@ -27,7 +27,7 @@ export function row({ what, unit, ours, peer, peerName = "", target, limit, high
     peer === undefined ? ["", ""] : [`${figure(peer)} ${unit} ${peerName}`, `${figure(timesBetter(peer))}×`];
   let goal = ["", ""];
   if (target !== undefined) goal = [`${figure(target)}×`, verdict(timesBetter(peer) >= target)];
-  if (limit !== undefined) goal = [`${figure(limit)} ${unit}`, verdict(timesBetter(limit) >= 1)];
+  if (limit !== undefined) goal = [`${figure(limit)} ${unit}`, verdict(higherIsBetter ? ours >= limit : ours <= limit)];
   printCells([what, `${figure(ours)} ${unit}`, ...comparison, ...goal]);
 }
 
