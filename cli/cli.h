@@ -56,7 +56,7 @@ struct cli {
     LIST(const char *) operands;
     LIST(cli_given) options; /* in the order given */
     const char *home;        /* $ALGAL_HOME */
-    const char *dir;         /* where the store is */
+    const char *dir;         /* where the store is: a folder, or a URL without its password */
     bool for_people;         /* stdout is a terminal, and there is no --json */
     bool negative;           /* set by a command whose answer is no: exit 1 */
     algal_store *store;      /* once cli_store has opened it */

@@ -1,6 +1,7 @@
 #include "cli/failure.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/store.h"
 #include "kernel/os/file.h"
 
 #include <pwd.h>
@@ -51,7 +52,7 @@ static algal_status dispatch(cli *app, str_list arguments, algal_error *err)
         if ((*command)->home_store)
             app->dir = app->home;
     if (cli_value(app, "dir"))
-        app->dir = cli_value(app, "dir");
+        app->dir = cli_store_label(app->arena, cli_value(app, "dir"));
     if (!*app->dir)
         return FAIL(err, ALGAL_PARSE_FAILED, "--dir is empty");
     return app->command->run(app, err);
@@ -73,6 +74,7 @@ int main(int argc, char **argv)
         status = FAIL_ERRNO(&err, "cannot write the output");
     if (status == ALGAL_OK)
         return app.negative ? EXIT_NEGATIVE : EXIT_SUCCESS;
+    cli_hide_passwords(&err, arguments);
     cli_report_error(&app, &err);
     return EXIT_ERROR;
 }

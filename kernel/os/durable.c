@@ -3,11 +3,19 @@
 #include "kernel/base/digest.h"
 #include "kernel/os/system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+#define STAGED_PREFIX ".tmp-"
+
+/* In a lock file, names have the bytes below this one, and each millisecond has one from here on. */
+constexpr off_t FIRST_TIME_BYTE = (off_t)1 << 56;
 
 int fd_take(int *fd)
 {
@@ -28,7 +36,7 @@ void fd_close_with(algal_arena *arena, int fd)
 
 algal_status durable_stage(const char **out, algal_arena *arena, int folder, algal_str bytes, algal_error *err)
 {
-    const char *name = STR_JOIN(arena, STR(".tmp-"), os_random_hex(arena, 12)).ptr;
+    const char *name = STR_JOIN(arena, STR(STAGED_PREFIX), os_random_hex(arena, 12)).ptr;
     SCOPED_FD fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return FAIL_ERRNO(err, "cannot write");
@@ -153,6 +161,76 @@ algal_status durable_append(bool *out, int fd, algal_str lines, bool sync, algal
     return status;
 }
 
+static int64_t milliseconds(struct timespec time)
+{
+    return (time.tv_sec * 1000) + (time.tv_nsec / 1'000'000);
+}
+
+int64_t durable_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return milliseconds(now);
+}
+
+/* A file system that keeps whole seconds has rounded down, and a file must never seem older than it is. */
+static int64_t latest_write_ms(const struct stat *info)
+{
+    return milliseconds(info->st_mtim) + (info->st_mtim.tv_nsec ? 0 : 999);
+}
+
+bool durable_written_ms(int64_t *out, int folder, const char *name)
+{
+    struct stat info;
+    if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    *out = latest_write_ms(&info);
+    return true;
+}
+
+static int open_entry(int folder, const char *name)
+{
+    return openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* The file's own lock puts a renewal wholly before an expiry or wholly after it. */
+bool durable_renew(int folder, const char *name)
+{
+    SCOPED_FD fd = open_entry(folder, name);
+    struct stat info;
+    return fd >= 0 && flock(fd, LOCK_SH) == 0 && futimens(fd, nullptr) == 0 && fstat(fd, &info) == 0 &&
+           info.st_nlink > 0;
+}
+
+algal_status durable_expire(bool *out, int folder, const char *name, int64_t before_ms, algal_error *err)
+{
+    *out = false;
+    SCOPED_FD fd = open_entry(folder, name);
+    struct stat info;
+    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0 || fstat(fd, &info) != 0)
+        return errno == ENOENT || errno == EWOULDBLOCK ? ALGAL_OK : FAIL_ERRNO(err, "cannot remove");
+    if (info.st_nlink == 0 || latest_write_ms(&info) >= before_ms)
+        return ALGAL_OK;
+    *out = unlinkat(folder, name, 0) == 0;
+    return *out || errno == ENOENT ? ALGAL_OK : FAIL_ERRNO(err, "cannot remove");
+}
+
+algal_status durable_expire_staged(int folder, int64_t before_ms, algal_error *err)
+{
+    SCOPED_FD fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? nullptr : fdopendir(fd);
+    if (!listing)
+        return FAIL_ERRNO(err, "cannot list");
+    fd_take(&fd);
+    algal_status status = ALGAL_OK;
+    bool removed;
+    for (const struct dirent *found; status == ALGAL_OK && (found = readdir(listing));)
+        if (str_starts_with(str_of(found->d_name), STR(STAGED_PREFIX)))
+            status = durable_expire(&removed, folder, found->d_name, before_ms, err);
+    closedir(listing);
+    return status;
+}
+
 algal_status lock_try(bool *out, int fd, algal_str name, algal_error *err)
 {
     /* Each name has one byte of the empty file, so there are no lock files to clean up. */
@@ -161,8 +239,24 @@ algal_status lock_try(bool *out, int fd, algal_str name, algal_error *err)
     for (size_t i = 0; i < 7; i++)
         place = (place * 256) + digest.bytes[i];
     struct flock byte = {.l_type = F_WRLCK, .l_start = place, .l_len = 1};
-    *out = fcntl(fd, F_OFD_SETLK, &byte) == 0;
+    struct flock since = {.l_type = F_RDLCK, .l_start = FIRST_TIME_BYTE + durable_now_ms(), .l_len = 1};
+    *out = fcntl(fd, F_OFD_SETLK, &byte) == 0 && fcntl(fd, F_OFD_SETLK, &since) == 0;
     return *out || errno == EAGAIN || errno == EACCES ? ALGAL_OK : FAIL_ERRNO(err, "cannot lock");
+}
+
+algal_status lock_oldest(int64_t *out, int fd, algal_error *err)
+{
+    /* The system names any one lock in a range, so the range is narrowed until it has none. Length 0 has no end. */
+    for (off_t length = 0;;) {
+        struct flock found = {.l_type = F_WRLCK, .l_start = FIRST_TIME_BYTE, .l_len = length};
+        if (fcntl(fd, F_OFD_GETLK, &found) != 0)
+            return FAIL_ERRNO(err, "cannot look at the locks");
+        if (found.l_type == F_UNLCK)
+            return ALGAL_OK;
+        *out = length = found.l_start - FIRST_TIME_BYTE;
+        if (length <= 0)
+            return ALGAL_OK;
+    }
 }
 
 void lock_release(int fd)

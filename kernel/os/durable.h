@@ -25,8 +25,24 @@
  * `*out` says whether they are its first. */
 [[nodiscard]] algal_status durable_append(bool *out, int fd, algal_str lines, bool sync, algal_error *err);
 
+/* ---- Ages, in milliseconds since the Unix epoch ---- */
+
+/* The time by the clock that stamps files, which runs a little behind the wall clock. */
+int64_t durable_now_ms(void);
+[[nodiscard]] bool durable_written_ms(int64_t *out, int folder, const char *name);
+/* Makes a file count as written now. Gives false if that is too late for it, and it must be written again. */
+[[nodiscard]] bool durable_renew(int folder, const char *name);
+/* Removes a file that was last written, or renewed, before `before_ms`. `*out` says whether it did. */
+[[nodiscard]] algal_status durable_expire(bool *out, int folder, const char *name, int64_t before_ms, algal_error *err);
+/* The same for each staged file in the folder. */
+[[nodiscard]] algal_status durable_expire_staged(int folder, int64_t before_ms, algal_error *err);
+
+/* ---- Locks ---- */
+
 /* Locks `name` within the lock file `fd`, unless another descriptor has. The system frees it when the holder dies. */
 [[nodiscard]] algal_status lock_try(bool *out, int fd, algal_str name, algal_error *err);
+/* When the oldest lock that anyone holds in the file was taken. `*out` stays as it is if there is none. */
+[[nodiscard]] algal_status lock_oldest(int64_t *out, int fd, algal_error *err);
 /* Frees the descriptor's locks, even if a child that has been forked still shares it. */
 void lock_release(int fd);
 

@@ -60,6 +60,14 @@ bool os_sleep_until(int64_t deadline, const algal_cancel *cancel)
     return !algal_cancel_requested(cancel);
 }
 
+algal_str os_host_name(algal_arena *arena)
+{
+    const char *given = getenv("ALGAL_HOSTNAME");
+    char name[HOST_NAME_MAX + 1] = {};
+    gethostname(name, HOST_NAME_MAX);
+    return str_copy(arena, str_of(given && *given ? given : name));
+}
+
 algal_status os_own_program(const char **out, algal_arena *arena, algal_error *err)
 {
     return path_resolve(out, arena, "/proc/self/exe", err);

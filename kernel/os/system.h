@@ -33,6 +33,9 @@ void os_bell_ring(const os_bell *bell);
 /* Returns on a ring or a cancel, and now and then without either. */
 void os_bell_wait(const os_bell *bell, const algal_cancel *cancel);
 
+/* What this machine is called: $ALGAL_HOSTNAME, or else its host name. */
+algal_str os_host_name(algal_arena *arena);
+
 /* The absolute path of the running program. */
 [[nodiscard]] algal_status os_own_program(const char **out, algal_arena *arena, algal_error *err);
 

@@ -4,7 +4,7 @@ enum entry_type : uint8_t { ENTRY_HEADER, ENTRY_BEGIN, ENTRY_END, ENTRY_SETTLE, 
 
 store_key journal_key(algal_arena *arena, algal_str name, unsigned generation)
 {
-    return LOG_KEY("ext/journals", str_format(arena, "%.*s.%u", STR_ARG(name), generation));
+    return LOG_KEY(JOURNAL_SHELF, str_format(arena, "%.*s.%u", STR_ARG(name), generation));
 }
 
 journal journal_create(store_batch *batch, const process_state *intent, unsigned max_recoveries)

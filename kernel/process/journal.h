@@ -7,6 +7,8 @@
 #include "kernel/process/process.h"
 #include "kernel/run/run.h"
 
+#define JOURNAL_SHELF "ext/journals"
+
 typedef struct journal_step {
     process_step step;
     bool has_configuration;

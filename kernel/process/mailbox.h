@@ -47,6 +47,9 @@ typedef struct mailbox_message {
  * nullptr, it gives the same message. */
 [[nodiscard]] algal_status mailbox_receive(mailbox_message *out, algal_arena *arena, algal_store *store,
                                            algal_str handle, const algal_digest *key, algal_error *err);
+/* Fails unless the message with this key is there and whole. */
+[[nodiscard]] algal_status mailbox_check_message(algal_store *store, const mailbox_config *box, algal_str key,
+                                                 algal_error *err);
 /* How many messages wait. */
 [[nodiscard]] algal_status mailbox_count(size_t *out, algal_store *store, algal_str name, algal_error *err);
 

@@ -1,7 +1,9 @@
 /* What callers ask of a process by its name: create it, tick it, recover it. */
+#include "kernel/os/system.h"
 #include "kernel/process/chain.h"
 #include "kernel/process/generation.h"
 #include "kernel/process/wake.h"
+#include "kernel/store/backend.h"
 
 /* A name is never used twice, so arguments that could only fail are refused before they spend one. */
 static algal_status check_args(const program *graph, const algal_json *args, algal_error *err)
@@ -56,9 +58,9 @@ static algal_status prepare_creation(generation *work, store_batch *batch, const
         batch_add_object(batch, STORE_MANIFESTS, (*manifest)->json);
     batch_add_object(batch, STORE_VALUES, work->state.json);
     if (spec->needs.ptr)
-        batch_put(
-            batch, NEEDS_KEY(spec->name),
-            JSON_OBJECT(batch->arena, MEMBER("contract", "algal.process-needs.v1"), MEMBER("needs", spec->needs)));
+        batch_put(batch, NEEDS_KEY(spec->name),
+                  JSON_OBJECT(batch->arena, MEMBER("contract", "algal.process-needs.v1"), MEMBER("needs", spec->needs),
+                              MEMBER("host", os_host_name(batch->arena))));
     return ALGAL_OK;
 }
 
@@ -116,6 +118,23 @@ static algal_status go_on(generation *work, algal_error *err)
     return work->state.status == PROCESS_UNCERTAIN ? recover(work, err) : tick(work, err);
 }
 
+/* Elsewhere the same path is missing, or is another copy that lacks the work done so far. */
+static algal_status check_machine(const generation *work, algal_error *err)
+{
+    algal_store *store = work->host->store;
+    if (!store->backend->remote || process_has_ended(&work->state))
+        return ALGAL_OK;
+    const algal_json *record;
+    TRY(store_read(&record, work->arena, store, NEEDS_KEY(work->state.name), err));
+    algal_str machine = json_str(JSON_GET(record, "host"));
+    if (!json_is_str(JSON_GET(record, "needs"), STR("checkout")) || !machine.ptr ||
+        str_equal(machine, os_host_name(work->arena)))
+        return ALGAL_OK;
+    return FAIL_HINT(
+        err, ALGAL_RECOVERY_BLOCKED, "go on there; if its files are here now, set ALGAL_HOSTNAME to that name",
+        "process \"%.*s\" needs a checkout that is on the host %.*s", STR_ARG(work->state.name), STR_ARG(machine));
+}
+
 static algal_status while_held(process_state *out, generation work, algal_str name,
                                algal_status (*act)(generation *, algal_error *), algal_error *err)
 {
@@ -126,6 +145,7 @@ static algal_status while_held(process_state *out, generation work, algal_str na
     TRY(head_hold(&lease, &held, work.host->store, name, err));
     work.lease = lease;
     TRY(process_inspect(&work.state, work.arena, work.host->store, name, err));
+    TRY(check_machine(&work, err));
     TRY(act(&work, err));
     *out = work.state;
     return ALGAL_OK;

@@ -88,7 +88,8 @@ typedef struct process_spec {
     const algal_json *args;   /* `{cell:{port:value}}`, or nullptr */
     unsigned max_generations; /* 0 for the default */
     /* What only some hosts have, such as "editor" or a local checkout. A worker leaves the process alone unless its
-     * `serves` says yes. Absent when any host with the right tools and executors will do. */
+     * `serves` says yes. Absent when any host with the right tools and executors will do. In a store that machines
+     * share, a process that needs "checkout" goes on only where it was created. */
     algal_str needs;
     const store_batch *with; /* the caller's own changes, durable before the process exists; or nullptr */
 } process_spec;

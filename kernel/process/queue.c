@@ -172,6 +172,13 @@ static algal_status read_message(mailbox_message *out, const queue *self, algal_
                      "message %.*s of mailbox \"%.*s\" is missing or damaged", STR_ARG(key), STR_ARG(self->box.name));
 }
 
+algal_status mailbox_check_message(algal_store *store, const mailbox_config *box, algal_str key, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    mailbox_message message;
+    return read_message(&message, &(queue){&scratch, store, .box = *box}, key, err);
+}
+
 /*
  * A receiver with a key files one claim twice before it consumes: under its key, to find the message again, and under
  * the message, where a later receiver replaces it. The message is that receiver's if the two still agree.

@@ -14,6 +14,9 @@ constexpr int64_t LAST_LOOK_MS = 1000;
 /* The same goes for a process that met a full disk or a service that was down. */
 constexpr int64_t FIRST_RETRY_MS = 1000;
 constexpr int64_t LAST_RETRY_MS = 60'000;
+/* A server that went away is tried again and again, with a backoff. */
+constexpr int64_t FIRST_RECONNECT_MS = 50;
+constexpr int64_t LAST_RECONNECT_MS = 2000;
 /* The wall clock can jump, as it does when a machine wakes, so a timer is never trusted for longer than this. */
 constexpr int64_t TIMER_CHECK_MS = 60'000;
 
@@ -35,6 +38,7 @@ typedef struct shift {
     table setbacks;   /* by name */
     int64_t retry_at; /* the earliest among those met in this pass */
     bool met_lease;
+    int64_t outage_ms; /* the last wait for a server that is away; 0 while it is there */
 } shift;
 
 static shift begin_shift(algal_arena *arena, const algal_host *host, const process_worker *worker)
@@ -82,7 +86,9 @@ static algal_status check_needs(const shift *self, const generation *work, algal
     algal_str needs = json_str(JSON_GET(record, "needs"));
     if (!record || (self->worker->serves && self->worker->serves(self->worker->context, needs)))
         return ALGAL_OK;
-    return FAIL(err, ALGAL_EFFECT_UNBOUND, "it needs %.*s", STR_ARG(needs));
+    algal_str machine = json_str(JSON_GET(record, "host"));
+    return FAIL(err, ALGAL_EFFECT_UNBOUND, "it needs %.*s%s%.*s", STR_ARG(needs), machine.len ? " on the host " : "",
+                STR_ARG(machine));
 }
 
 static algal_status admit(const shift *self, generation *work, algal_error *err)
@@ -221,7 +227,8 @@ static event_pass deliver_events(const shift *self)
     SCOPED_ERROR(why);
     event_pass pass;
     if (event_deliver_due(&pass, self->host.store, os_wall_ms(), &why) != ALGAL_OK) {
-        report_skip(self, (algal_str){}, &why);
+        if (!self->outage_ms)
+            report_skip(self, (algal_str){}, &why);
         pass.held++;
     }
     return pass;
@@ -282,6 +289,31 @@ static int64_t timer_deadline(event_pass pass)
     return os_monotonic_ms() + earlier(pass.next_due_ms - os_wall_ms(), pass.held ? LAST_LOOK_MS : TIMER_CHECK_MS);
 }
 
+/* Works until the shift is over, or the store fails. */
+static algal_status work_shift(shift *self, store_watch *watch, algal_error *err)
+{
+    event_pass timers = {};
+    int64_t timers_at = 0;
+    int64_t look_ms = FIRST_LOOK_MS;
+    for (unsigned changed = 0; !is_over(self);) {
+        if ((changed & CHANGED_TIMERS) || os_monotonic_ms() >= timers_at)
+            timers_at = timer_deadline(timers = deliver_events(self));
+        size_t ticks_before = self->ticks;
+        TRY(work_pass(self, err));
+        self->outage_ms = 0;
+
+        bool was_idle = self->ticks == ticks_before;
+        if (self->worker->until_idle && was_idle && !self->met_lease && timers.next_due_ms == INT64_MAX)
+            break;
+        look_ms = changed ? FIRST_LOOK_MS : earlier(look_ms * 2, LAST_LOOK_MS);
+        int64_t deadline = earlier(timers_at, self->retry_at);
+        if (self->met_lease || !was_idle)
+            deadline = earlier(deadline, os_deadline_in(was_idle ? look_ms : 0));
+        TRY(store_wait(&changed, watch, deadline, self->stop, err));
+    }
+    return ALGAL_OK;
+}
+
 algal_status process_work(const algal_host *host, const process_worker *worker, algal_error *err)
 {
     SCOPED_ARENA(arena);
@@ -293,23 +325,14 @@ algal_status process_work(const algal_host *host, const process_worker *worker, 
     if (!host->store->backend->durable_marks && process_reindex(host->store, &damage) != ALGAL_OK)
         report_skip(&self, (algal_str){}, &damage);
 
-    event_pass timers = {};
-    int64_t timers_at = 0;
-    int64_t look_ms = FIRST_LOOK_MS;
-    for (unsigned changed = 0; !is_over(&self);) {
-        if ((changed & CHANGED_TIMERS) || os_monotonic_ms() >= timers_at)
-            timers_at = timer_deadline(timers = deliver_events(&self));
-        size_t ticks_before = self.ticks;
-        TRY(work_pass(&self, err));
-
-        bool was_idle = self.ticks == ticks_before;
-        if (worker->until_idle && was_idle && !self.met_lease && timers.next_due_ms == INT64_MAX)
-            break;
-        look_ms = changed ? FIRST_LOOK_MS : earlier(look_ms * 2, LAST_LOOK_MS);
-        int64_t deadline = earlier(timers_at, self.retry_at);
-        if (self.met_lease || !was_idle)
-            deadline = earlier(deadline, os_deadline_in(was_idle ? look_ms : 0));
-        TRY(store_wait(&changed, watch, deadline, self.stop, err));
+    for (;;) {
+        SCOPED_ERROR(outage);
+        algal_status status = work_shift(&self, watch, &outage);
+        if (status != ALGAL_IO_FAILED || !host->store->backend->remote)
+            return status == ALGAL_OK ? ALGAL_OK : error_move(err, &outage);
+        if (!self.outage_ms)
+            report_skip(&self, (algal_str){}, &outage);
+        self.outage_ms = self.outage_ms ? earlier(self.outage_ms * 2, LAST_RECONNECT_MS) : FIRST_RECONNECT_MS;
+        os_sleep_until(os_deadline_in(self.outage_ms), self.stop);
     }
-    return ALGAL_OK;
 }

@@ -13,10 +13,39 @@ struct store_lease {
 
 /* Each back end's watch begins with this. */
 struct store_watch {
-    int fd; /* readable when something may have changed */
+    int fd; /* readable when something may have changed; `take` may replace it */
     /* Makes `fd` quiet again, and gives a bit for each watched shelf that may have gained an entry. */
     algal_status (*take)(unsigned *out, store_watch *watch, algal_error *err);
 };
+
+/* The shelves that a store has at its top, ending with the absent view. Its folder may hold other things too. */
+extern const algal_str store_top_shelves[];
+
+/* Times are milliseconds since the Unix epoch, by the store's own clock. */
+typedef struct store_entry {
+    store_key key;
+    int64_t written_ms; /* STORE_ADD renews it, even when the bytes are there already */
+} store_entry;
+
+typedef LIST(store_entry) store_entries;
+
+constexpr int64_t STORE_NO_LEASE = INT64_MAX;
+
+typedef struct store_activity {
+    int64_t now_ms;
+    int64_t oldest_lease_ms; /* when the oldest of the leases that anyone holds was taken */
+} store_activity;
+
+/* What kernel/upkeep needs of a store that lasts. */
+typedef struct store_upkeep {
+    algal_status (*activity)(store_activity *out, algal_store *store, algal_error *err);
+    /* Every entry but the shelves, in any order. */
+    algal_status (*survey)(store_entries *out, algal_store *store, algal_arena *arena, algal_error *err);
+    /* Removes each entry that was last written before `before_ms`, in one step with looking, and sets its flag. */
+    algal_status (*discard)(bool *out, algal_store *store, store_keys keys, int64_t before_ms, algal_error *err);
+    /* Clears away what removals and killed writes have left. */
+    algal_status (*tidy)(algal_store *store, int64_t before_ms, algal_error *err);
+} store_upkeep;
 
 /* Keys have been checked before they get here. Every function may be called from several threads at once. */
 typedef struct store_backend {
@@ -35,8 +64,11 @@ typedef struct store_backend {
                           algal_error *err);
     algal_status (*watch)(store_watch **out, algal_store *store, algal_arena *arena, const algal_str *shelves,
                           size_t count, algal_error *err);
+    const store_upkeep *upkeep; /* may be nullptr */
     /* Whether marks are as durable as the rest of their batch, so that an index of them never needs rebuilding. */
     bool durable_marks;
+    /* Whether it is on a server, which other machines share and which may be away for a while. */
+    bool remote;
 } store_backend;
 
 /* Each back end's store begins with this. */

@@ -197,9 +197,9 @@ static algal_status folder_take_lease(store_lease **out, algal_store *store, alg
     *out = nullptr;
     SCOPED_FD shelf = -1;
     TRY(folder_open_shelf(&shelf, store, STR("ext"), true, err));
-    SCOPED_FD fd = openat(shelf, ".locks", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    SCOPED_FD fd = openat(shelf, FOLDER_LOCKS, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd < 0)
-        return fail_to_open(store, STR("ext/.locks"), err);
+        return fail_to_open(store, STR("ext/" FOLDER_LOCKS), err);
     bool taken;
     TRY_AT(lock_try(&taken, fd, name, err), err, "%s", store->location);
     if (taken) {
@@ -247,6 +247,7 @@ algal_status algal_store_open_folder(algal_store **out, algal_arena *arena, cons
         .lease = folder_take_lease,
         .claim = store_claim_by_listing,
         .watch = folder_open_watch,
+        .upkeep = &folder_upkeep,
     };
     /* With a final slash, the system would follow a link. */
     algal_str location = str_of(path);

@@ -9,6 +9,8 @@
 /* Each line of a log is this many hex digits of the entry's SHA-256, a space and the entry. */
 constexpr size_t LOG_CHECKSUM_LEN = 16;
 
+#define FOLDER_LOCKS ".locks"
+
 typedef struct folder_store {
     algal_store store; /* its location is the folder's path */
     /* Fingerprints of paths whose names this process has seen made durable. Forgetting one costs a sync. */
@@ -28,3 +30,5 @@ algal_status folder_blame(const algal_store *store, store_key key, algal_error *
 _Atomic uint64_t *folder_durable_note(uint64_t *out, algal_store *store, algal_str path);
 
 [[nodiscard]] algal_status folder_commit(algal_store *store, const store_batch *batch, algal_error *err);
+
+extern const store_upkeep folder_upkeep;

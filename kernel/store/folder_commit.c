@@ -95,7 +95,9 @@ static algal_status stage(commit *work, const store_change *change, staged_file 
         SCOPED_ARENA(scratch);
         algal_str held;
         TRY(store_read_bytes(&held, &scratch, work->store, change->key, err));
-        if (held.ptr && (change->action == STORE_CREATE || str_equal(held, change->bytes)))
+        if (held.ptr && change->action == STORE_CREATE)
+            return ALGAL_OK;
+        if (held.ptr && str_equal(held, change->bytes) && durable_renew(shelf, folder_file_name(&scratch, change->key)))
             return ALGAL_OK;
         file->replaces = held.ptr != nullptr;
     }

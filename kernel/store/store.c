@@ -6,8 +6,7 @@
 constexpr size_t MAX_NAME_BYTES = 200;
 constexpr int64_t LOCK_WAIT_MS = 60'000;
 
-/* A store's folder may be shared with other files, such as the host's configuration. Only these are its own. */
-static const algal_str top_shelves[] = {
+const algal_str store_top_shelves[] = {
     STR_INIT("manifests"),
     STR_INIT("values"),
     STR_INIT("runs"),
@@ -22,6 +21,8 @@ static const algal_str top_shelves[] = {
     STR_INIT("coding-jobs"),
     STR_INIT("coding-workspaces"),
     STR_INIT("coding-operations"),
+    STR_INIT("applications"),
+    {},
 };
 
 static bool is_name(algal_str name)
@@ -51,6 +52,15 @@ static algal_status check_key(store_key key, algal_error *err)
 {
     TRY(check_shelf(key.shelf, err));
     return check_name(key.name, err);
+}
+
+/* An entry anywhere else would be left behind by a copy, and what it refers to would be taken for garbage. */
+static algal_status check_top_shelf(algal_str shelf, algal_error *err)
+{
+    for (const algal_str *top = store_top_shelves; top->ptr; top++)
+        if (str_equal(*top, str_take(shelf, str_find(shelf, STR("/")))))
+            return ALGAL_OK;
+    return FAIL(err, ALGAL_INTERNAL, "%.*s is not under one of a store's top shelves", STR_ARG(shelf));
 }
 
 static algal_status parse_entry(const algal_json **out, algal_arena *arena, const algal_store *store, store_key key,
@@ -126,8 +136,8 @@ static algal_status walk_shelf(store_keys *out, algal_arena *arena, algal_store 
 algal_status store_walk(store_keys *out, algal_arena *arena, algal_store *store, algal_error *err)
 {
     *out = (store_keys){};
-    for (size_t i = 0; i < COUNT_OF(top_shelves); i++)
-        TRY(walk_shelf(out, arena, store, top_shelves[i], err));
+    for (const algal_str *top = store_top_shelves; top->ptr; top++)
+        TRY(walk_shelf(out, arena, store, *top, err));
     return ALGAL_OK;
 }
 
@@ -195,6 +205,7 @@ algal_status store_commit(algal_store *store, const store_batch *batch, algal_er
         if (change->action == STORE_BARRIER)
             continue;
         TRY(check_key(change->key, err));
+        TRY(check_top_shelf(change->key.shelf, err));
         if (change->key.kind != STORE_BLOB && change->bytes.len > JSON_MAX_BYTES)
             return FAIL(err, ALGAL_BUDGET_EXHAUSTED, "a record is limited to %zu bytes", JSON_MAX_BYTES);
     }

@@ -16,7 +16,10 @@
 
 /* ---- Objects, blobs, slots and memos ---- */
 
-/* Objects are filed under their own digest, which every read checks. */
+/*
+ * Objects are filed under their own digest, which every read checks. So that `store gc` never takes a new one for
+ * garbage, store it and the entry that names it while holding a lease, any lease.
+ */
 typedef enum store_space : uint8_t { STORE_MANIFESTS, STORE_VALUES, STORE_RUNS } store_space;
 
 /* Every `get` gives nullptr for what is not there. */

@@ -1,76 +1,27 @@
 // What durability costs: a journaled step, checking evidence, and waking or listing among many processes.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { createInterface } from "node:readline";
-import { built, sandbox } from "../support/algal.mjs";
+import { sandbox } from "../support/algal.mjs";
 import { median, row, time } from "../support/bench.mjs";
 import { edge, exposing, organism } from "../support/organisms.mjs";
 import { agentCell, createWaiter, input, receiving, send, tick, toolCell, waiter } from "../support/processes.mjs";
-
-function driver(box, ...args) {
-  const text = execFileSync(built("bench/durable"), args, { cwd: box.dir, encoding: "utf8" });
-  return text.split("\n").slice(0, -1).map(JSON.parse);
-}
+import { driver, runSteps, STEPS, timeLangGraph } from "./steps.mjs";
 
 const medianOf = (samples, member) => median(samples.map((sample) => sample[member]));
 
-/** An input, then `cells` in a row, each passing `value` to the next. */
-function chain(id, cells, extra) {
-  const all = [input({ value: "json" }), ...cells];
-  const edges = cells.map((cell, index) => edge(`${all[index].id}.value`, `${cell.id}.value`));
-  return organism(id, all, edges, {
-    ...exposing({ value: "in.value" }, { value: `${all.at(-1).id}.value` }),
-    ...extra,
-  });
-}
-
-async function timeLangGraph(box, steps) {
-  const { Annotation, END, START, StateGraph } = await import("@langchain/langgraph");
-  const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
-  const graph = new StateGraph(Annotation.Root({ value: Annotation() }))
-    .addNode("add", ({ value }) => ({ value: value + 1 }))
-    .addEdge(START, "add")
-    .addConditionalEdges("add", ({ value }) => (value < steps ? "add" : END))
-    .compile({ checkpointer: SqliteSaver.fromConnString(box.path("checkpoints.db")) });
-  const run = async (index) => {
-    const { value } = await graph.invoke(
-      { value: 0 },
-      { recursionLimit: 2 * steps, configurable: { thread_id: `${index}` } },
-    );
-    assert.equal(value, steps);
-  };
-  return time(run, { runs: 3 });
-}
-
 async function journaledSteps() {
   using box = sandbox();
-  box.write(
-    "body.json",
-    chain(
-      "body",
-      Array.from({ length: 60 }, (_, index) => toolCell(`c${index}`, "add.v1")),
-    ),
-  );
-  const loop = {
-    id: "loop",
-    kind: "repeat",
-    manifest: box.ok(["digest", "body.json"]).digest,
-    maxRounds: 16,
-    carry: { value: "value" },
-  };
-  box.write("steps.json", chain("steps", [loop], { budgets: { maxSteps: 1024 } }));
-  const samples = driver(box, "steps", ".algal", "steps.json", "body.json");
-  const steps = 16 * 60;
-  for (const { status, calls } of samples) assert.deepEqual([status, calls], ["complete", steps]);
-
-  const each = (ms) => (ms * 1000) / steps;
+  const samples = runSteps(box, ".algal");
+  const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
+  const checkpointer = SqliteSaver.fromConnString(box.path("checkpoints.db"));
+  const each = (ms) => (ms * 1000) / STEPS;
   const ours = {
     what: "A journaled write, synced (in-process tool)",
     unit: "µs",
     ours: each(medianOf(samples, "ours")),
   };
   row({ ...ours, peer: each(medianOf(samples, "bare")), peerName: "append + fdatasync", target: 1 / 1.5 });
-  row({ ...ours, peer: each(await timeLangGraph(box, steps)), peerName: "LangGraph + SQLite", target: 2 });
+  row({ ...ours, peer: each(await timeLangGraph(checkpointer, STEPS)), peerName: "LangGraph + SQLite", target: 2 });
 }
 
 /** 17 generations. Each of 16 rounds waits for a message and has a model answer four times, in `bytes` each, and

@@ -6,6 +6,7 @@
  *                                          rest on one that stays empty. Every tenth adds a message to `deep`
  *     durable hash FILE                    SHA-256 of a file
  */
+#include "adapters/postgres/postgres.h"
 #include "kernel/manifest/ports.h"
 #include "kernel/os/file.h"
 #include "kernel/process/mailbox.h"
@@ -80,7 +81,8 @@ static algal_status time_steps(algal_arena *arena, char **args, algal_error *err
     const algal_manifest *child;
     algal_host host = {.tools = &tool, .tool_count = 1, .modules = &child, .module_count = 1};
     process_spec spec = {.args = JSON_OBJECT(arena, MEMBER("in", JSON_OBJECT(arena, MEMBER("value", 0U))))};
-    TRY(algal_store_open_folder(&host.store, arena, args[0], err));
+    TRY(postgres_is_url(str_of(args[0])) ? postgres_open(&host.store, arena, args[0], 60'000, err)
+                                         : algal_store_open_folder(&host.store, arena, args[0], err));
     TRY(load_manifest(&spec.manifest, arena, args[1], err));
     TRY(load_manifest(&child, arena, args[2], err));
     for (size_t round = 0; round < ROUNDS; round++) {
@@ -91,7 +93,7 @@ static algal_status time_steps(algal_arena *arena, char **args, algal_error *err
         double start = now_ms();
         TRY(process_start(&state, &scratch, &host, &spec, err));
         double middle = now_ms();
-        TRY(append_bare(str_format(&scratch, "%s/bare-%zu", args[0], round).ptr, calls, err));
+        TRY(append_bare(str_format(&scratch, "bare-%zu", round).ptr, calls, err));
         printf("{\"status\":\"%s\",\"calls\":%zu,\"ours\":%f,\"bare\":%f}\n", process_status_name(state.status), calls,
                middle - start, now_ms() - middle);
     }

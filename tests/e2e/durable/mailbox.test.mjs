@@ -2,9 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sandbox } from "../../support/algal.mjs";
 import { digest } from "../../support/canonical.mjs";
+import { onBothStores, postgresForFile } from "../../support/postgres.mjs";
 import { hex, send, waiter } from "../../support/processes.mjs";
 import { assertValid } from "../../support/schema.mjs";
 
+const storeTest = onBothStores(await postgresForFile());
 const key = (digit) => ["--idempotency-key", `sha256:${digit.repeat(64)}`];
 const receive = (box, mailbox, flags = []) => box.ok(["mailbox", "receive", mailbox.receive, ...flags]);
 const assertEmpty = (box, mailbox) => box.fails(["mailbox", "receive", mailbox.receive], "EFFECT_SUSPENDED");
@@ -24,8 +26,7 @@ test("a mailbox is made once, and its handles are the digests of their records",
   assert.deepEqual([handle, revoked], [`cap:mailbox-send:${digest(identity)}`, false]);
 });
 
-test("messages come in the order sent, and a key makes a send or a receive safe to repeat", (t) => {
-  const box = sandbox(t);
+storeTest("messages come in the order sent, and a key makes a send or a receive safe to repeat", (box) => {
   const mailbox = box.ok(["mailbox", "create", "desk"]);
   send(box, mailbox, "first", key("9"));
   const { id } = send(box, mailbox, { n: 1 }, key("0"));
@@ -41,8 +42,7 @@ test("messages come in the order sent, and a key makes a send or a receive safe 
   assert.equal(assertEmpty(box, mailbox).message, 'mailbox "desk" is empty');
 });
 
-test("bounds, rights and revocation are enforced", (t) => {
-  const box = sandbox(t);
+storeTest("bounds, rights and revocation are enforced", (box) => {
   const mailbox = box.ok(["mailbox", "create", "small", "--max-messages", "1", "--max-message-bytes", "4"]);
   sendFails(box, mailbox.send, "12345", "BUDGET_EXHAUSTED");
   send(box, mailbox, 1234);
@@ -68,8 +68,7 @@ test("a message that was changed in the store is not delivered", (t) => {
   box.fails(["mailbox", "receive", mailbox.receive], "DIGEST_MISMATCH");
 });
 
-test("each plain run receives the next message", (t) => {
-  const box = sandbox(t);
+storeTest("each plain run receives the next message", (box) => {
   const mailbox = box.ok(["mailbox", "create", "desk"]);
   const run = [
     "run",
@@ -82,8 +81,7 @@ test("each plain run receives the next message", (t) => {
   assert.deepEqual(box.run(run).expect(1).json.effects[0].wake, [mailbox.receive]);
 });
 
-test("16 racing senders and 16 racing receivers pass each message once", async (t) => {
-  const box = sandbox(t);
+storeTest("16 racing senders and 16 racing receivers pass each message once", async (box) => {
   const mailbox = box.ok(["mailbox", "create", "desk"]);
   const numbers = Array.from({ length: 16 }, (_, index) => index);
   const race = (command) =>
@@ -97,8 +95,7 @@ test("16 racing senders and 16 racing receivers pass each message once", async (
   assertEmpty(box, mailbox);
 });
 
-test("an event becomes one message when it is due and there is room, unless it is cancelled first", (t) => {
-  const box = sandbox(t);
+storeTest("an event becomes one message when it is due and there is room, unless it is cancelled first", (box) => {
   const mailbox = box.ok(["mailbox", "create", "desk", "--max-messages", "1"]);
   const post = (id, ...flags) => [
     "mailbox",

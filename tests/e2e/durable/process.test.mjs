@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { root, sandbox } from "../../support/algal.mjs";
 import { canonical, digest } from "../../support/canonical.mjs";
 import { askOrganism, edge, organism } from "../../support/organisms.mjs";
+import { onBothStores, postgresForFile } from "../../support/postgres.mjs";
 import {
   agentCell,
   create,
@@ -24,6 +25,7 @@ import {
 } from "../../support/processes.mjs";
 import { assertValid } from "../../support/schema.mjs";
 
+const storeTest = onBothStores(await postgresForFile());
 const schedule = (box, flags = []) => box.run(["process", "schedule", ...flags]).expect(0);
 const ticked = (result) => result.json.processes.map(({ process }) => `${process.name} ${process.status}`);
 
@@ -85,8 +87,7 @@ test("a refused command creates no store, and spends no name", (t) => {
   assert.match(box.fails(createWith("a", {}), "PARSE_FAILED").message, /already exists/);
 });
 
-test("a failed process exits 1, and a spent budget is refused", (t) => {
-  const box = sandbox(t);
+storeTest("a failed process exits 1, and a spent budget is refused", (box) => {
   create(box, "ask", askOrganism(), { in: { q: "hi" } });
   assert.equal(box.run(["process", "tick", "ask"]).expect(1).json.process.status, "failed");
 
@@ -116,8 +117,7 @@ test("a pass goes in name order, and no bad process stops it", (t) => {
   );
 });
 
-test("a gate waits for an answer that is given once, to that gate alone", (t) => {
-  const box = sandbox(t);
+storeTest("a gate waits for an answer that is given once, to that gate alone", (box) => {
   create(box, "twice", organism("twice", [gateCell("first"), gateCell("second")]));
   box.fails(["process", "answer", "twice", "yes"], "PARSE_FAILED");
   assert.equal(tick(box, "twice").status, "suspended");
@@ -142,8 +142,7 @@ test("a gate waits for an answer that is given once, to that gate alone", (t) =>
   box.ok(["process", "verify", "twice"]);
 });
 
-test("a tool's idempotency key belongs to the process, and a slot is written once", (t) => {
-  const box = sandbox(t);
+storeTest("a tool's idempotency key belongs to the process, and a slot is written once", (box) => {
   const keyTool = { ...shellTool("write", ""), exec: "cmd:cat >>requests; echo >>requests; echo '{}'" };
   const tools = ["--tools", box.write("tools.json", { "act.v1": keyTool })];
   const cells = [

@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sandbox } from "../../support/algal.mjs";
 import { organism } from "../../support/organisms.mjs";
+import { onBothStores, postgresForFile } from "../../support/postgres.mjs";
 import {
   agentCell,
   create,
@@ -23,6 +24,7 @@ import {
 import { seeded } from "../../support/random.mjs";
 import { waitUntil } from "../../support/wait.mjs";
 
+const storeTest = onBothStores(await postgresForFile());
 const TOOLS = ["--tools", "tools.json"];
 const JOURNAL = ".algal/ext/journals/p.1.log";
 
@@ -48,8 +50,7 @@ async function killAtCall(box, args, count) {
 
 const recover = (intent) => ["process", "recover", "p", ...intent, ...TOOLS];
 
-test("a read that was interrupted is issued again, and the write before it is not", async (t) => {
-  const box = sandbox(t);
+storeTest("a read that was interrupted is issued again, and the write before it is not", async (box) => {
   const intent = await killInside(box, "read");
   const states = box.ok(["process", "journal", "p"]).effects.map(({ record }) => record.state);
   assert.deepEqual(states, ["completed", "started"]);
@@ -70,8 +71,7 @@ const settlements = [
   { flags: ["--not-done"], status: "complete", calls: 3 },
 ];
 for (const { flags, status, calls, outputs } of settlements)
-  test(`an unknown write blocks everything until it is settled with ${flags[0]}`, async (t) => {
-    const box = sandbox(t);
+  storeTest(`an unknown write blocks everything until it is settled with ${flags[0]}`, async (box) => {
     const intent = await killInside(box, "write");
     const journal = box.read(JOURNAL);
     assert.match(box.fails(recover(intent), "RECOVERY_BLOCKED").message, /tool:second.v1 in cell second/);
@@ -105,8 +105,7 @@ test("a torn tail of the journal is dropped, while damage or another tool is ref
   assert.equal(box.ok(recover(intent)).process.status, "complete");
 });
 
-test("a worker gives up on a step that keeps dying, and a person can still go on", async (t) => {
-  const box = sandbox(t);
+storeTest("a worker gives up on a step that keeps dying, and a person can still go on", async (box) => {
   const intent = await killInside(box, "read", ["--max-recoveries", "1"]);
   box.write("hang", "");
   await killAtCall(box, ["process", "work", ...TOOLS], 3);
@@ -115,16 +114,14 @@ test("a worker gives up on a step that keeps dying, and a person can still go on
   assert.equal(box.ok(recover(intent)).process.status, "complete");
 });
 
-test("a write that dies by a signal leaves no outcome", (t) => {
-  const box = sandbox(t);
+storeTest("a write that dies by a signal leaves no outcome", (box) => {
   box.write("tools.json", { "die.v1": shellTool("write", "kill -9 $$") });
   create(box, "p", organism("dies", [toolCell("die", "die.v1")]), {}, TOOLS);
   box.fails(["process", "tick", "p", ...TOOLS], "RECOVERY_BLOCKED");
   assert.equal(inspect(box, "p").process.status, "uncertain");
 });
 
-test("a command executor with an unknown outcome is settled with an answer that fits its cell", (t) => {
-  const box = sandbox(t);
+storeTest("a command executor with an unknown outcome is settled with an answer that fits its cell", (box) => {
   const executor = ["--executor-cmd", "echo call >>calls; kill -9 $$"];
   create(box, "p", organism("ask", [agentCell("say")]));
   box.fails(["process", "tick", "p", ...executor], "RECOVERY_BLOCKED");
@@ -137,8 +134,7 @@ test("a command executor with an unknown outcome is settled with an answer that 
   assert.deepEqual([receiptOf(box, "p").cells.say.outputs.out, lines(box, "calls")], ["by hand", ["call"]]);
 });
 
-test("a worker wakes for a new process, a message, an answer, a timer and a death", async (t) => {
-  const box = sandbox(t);
+storeTest("a worker wakes for a new process, a message, an answer, a timer and a death", async (box) => {
   box.write("hang", "");
   box.write("tools.json", { "look.v1": shellTool("read", "echo look >>calls; if [ -e hang ]; then sleep 600; fi") });
   create(box, "held", organism("look", [toolCell("look", "look.v1")]), {}, TOOLS);
@@ -170,8 +166,7 @@ test("a worker wakes for a new process, a message, an answer, a timer and a deat
   assert.deepEqual((await worker.done).expect(0).json, { ticks: 5 });
 });
 
-test("kills at random times never repeat a write or lose a message", async (t) => {
-  const box = sandbox(t);
+storeTest("kills at random times never repeat a write or lose a message", async (box) => {
   const random = seeded(3);
   const writes = random.array(12, (index) => `w${index}`);
   const write = (id) =>
@@ -187,7 +182,9 @@ test("kills at random times never repeat a write or lose a message", async (t) =
   const mailbox = createWaiter(box, "p", manifest, [...TOOLS, "--max-generations", "64"]);
 
   let sent = 0;
-  for (let patience = 12; inspect(box, "p").process.status !== "complete"; patience += 0.5) {
+  // A worker takes longer to get going when it has a server to connect to.
+  const pace = box.url ? 8 : 1;
+  for (let patience = 12 * pace; inspect(box, "p").process.status !== "complete"; patience += 0.5 * pace) {
     if (sent < receives.length) send(box, mailbox, sent++);
     const worker = box.start(["process", "work", "--max-recoveries", "8", ...TOOLS], asAttempt());
     await sleep(random.float() * patience);
@@ -220,8 +217,7 @@ test("kills at random times never repeat a write or lose a message", async (t) =
   );
 });
 
-test("of 16 racing ticks exactly one runs", async (t) => {
-  const box = sandbox(t);
+storeTest("of 16 racing ticks exactly one runs", async (box) => {
   box.write("tools.json", { "act.v1": shellTool("write", "echo act >>calls") });
   create(box, "p", organism("act", [toolCell("act", "act.v1")]), {}, TOOLS);
   const results = await Promise.all(Array.from({ length: 16 }, () => box.runAsync(["process", "tick", "p", ...TOOLS])));
@@ -230,8 +226,7 @@ test("of 16 racing ticks exactly one runs", async (t) => {
   assert.equal(box.ok(["process", "verify", "p", ...TOOLS]).generations, 1);
 });
 
-test("racing workers give each waiter on one mailbox its own message, and tick none in vain", async (t) => {
-  const box = sandbox(t);
+storeTest("racing workers give each waiter on one mailbox its own message, and tick none in vain", async (box) => {
   const mailbox = box.ok(["mailbox", "create", "shared"]);
   const names = [..."abcdef"];
   for (const name of names) {

@@ -1,9 +1,12 @@
 /* One contract, held by every back end. @tsan */
 #include "kernel/store/store.h"
 
+#include "adapters/postgres/postgres.h"
 #include "kernel/os/file.h"
 #include "kernel/os/system.h"
 #include "tests/unit/test.h"
+
+#include <stdlib.h>
 
 #define OK(call) ck_assert_msg((call) == ALGAL_OK, "%s: %.*s", #call, STR_ARG(err.message))
 
@@ -24,9 +27,30 @@ static algal_store *open_folder(algal_arena *arena, const char *name)
     return store;
 }
 
+/* Gives the store without what the last test left in it. */
+static algal_store *open_postgres(algal_arena *arena, const char *url)
+{
+    SCOPED_ERROR(err);
+    algal_store *store;
+    store_keys keys;
+    store_batch batch = {.arena = arena};
+    OK(postgres_open(&store, arena, url, 60'000, &err));
+    OK(store_walk(&keys, arena, store, &err));
+    EACH (key, keys)
+        batch_delete(&batch, *key);
+    OK(store_commit(store, &batch, &err));
+    return store;
+}
+
 static void on_every_store(void (*check)(algal_arena *, algal_store *, algal_error))
 {
     SCOPED_ARENA(arena);
+    /* tests/e2e/postgres/server.test.mjs has a server, and runs this file again with its URL. */
+    const char *url = getenv("ALGAL_TEST_POSTGRES");
+    if (url) {
+        check(&arena, open_postgres(&arena, url), (algal_error){});
+        return;
+    }
     algal_store *stores[] = {
         algal_store_open_memory(&arena),
         open_folder(&arena, "plain"),
