@@ -188,9 +188,10 @@ algal_status transcript_read(transcript *self, bool replay, algal_error *err)
 }
 
 /* For those who have no way to fail: the error ends the turn at its next commit. */
-static void refresh(transcript *self)
+void history_refresh(transcript *self)
 {
     SCOPED_ERROR(err);
+    self->unread_bytes = 0;
     if (self->has_unread && read_on(self, false, &err) != ALGAL_OK && self->failure.code == ALGAL_OK)
         error_move(&self->failure, &err);
 }
@@ -204,7 +205,7 @@ uint64_t transcript_turns(transcript *self)
 bool transcript_unfinished(unfinished_turn *out, transcript *self)
 {
     SCOPED_LOCK(&self->lock);
-    refresh(self);
+    history_refresh(self);
     const unfinished_turn *found = find_unfinished(&self->past, 0);
     if (found)
         *out = *found;
@@ -214,7 +215,7 @@ bool transcript_unfinished(unfinished_turn *out, transcript *self)
 const algal_json *transcript_note_value(algal_arena *arena, transcript *self, algal_str key)
 {
     SCOPED_LOCK(&self->lock);
-    refresh(self);
+    history_refresh(self);
     const transcript_note *note = find_note(&self->past, key);
     return note && note->kept.value ? json_copy(arena, note->kept.value) : nullptr;
 }
@@ -222,7 +223,7 @@ const algal_json *transcript_note_value(algal_arena *arena, transcript *self, al
 size_t transcript_message_count(transcript *self)
 {
     SCOPED_LOCK(&self->lock);
-    refresh(self);
+    history_refresh(self);
     return self->past.messages.count;
 }
 

@@ -9,6 +9,9 @@ constexpr int64_t LOG_EVERY_MS = 100;
 /* Any answer of a model fits. A coding agent's may not, and is then remembered in parts. */
 constexpr size_t MAX_HELD_BYTES = VALUE_MAX_BYTES;
 
+/* What a delegate sends is read back from the log this often, and not all at once when its turn ends. */
+constexpr size_t MAX_UNREAD_BYTES = 524'288;
+
 static const algal_str MESSAGE = STR_INIT("agent_message_chunk");
 static const algal_str THOUGHT = STR_INIT("agent_thought_chunk");
 
@@ -323,4 +326,7 @@ void transcript_update(transcript *self, const algal_json *update)
         append(self, &(log_entry){.update = update});
     }
     transcript_send(self, update);
+    self->unread_bytes += update->size;
+    if (self->unread_bytes > MAX_UNREAD_BYTES)
+        history_refresh(self);
 }

@@ -67,6 +67,7 @@ typedef struct transcript {
     algal_str token;
     history past;
     _Atomic bool has_unread; /* we have added to the log since `past` was brought up to date */
+    size_t unread_bytes;     /* of updates */
     speech speech;
     algal_arena calls_arena;
     str_list open_calls; /* tool calls that the editor shows as running */
@@ -113,8 +114,9 @@ size_t transcript_message_count(transcript *self);
 [[nodiscard]] algal_status transcript_message(const algal_json **out, algal_arena *arena, transcript *self,
                                               size_t index, algal_error *err);
 
-/* For history.c, with the lock held. */
+/* Between history.c and transcript.c, with the lock held. */
 void history_free(history *past);
+void history_refresh(transcript *self);
 void transcript_send(transcript *self, const algal_json *update);
 void transcript_fail_open_calls(transcript *self, bool record);
 
