@@ -87,8 +87,19 @@ static void show_lines(algal_str text, cli_style style, const char *mark, size_t
     }
 }
 
-static void show_diff(const algal_json *diff, size_t limit)
+/* Whether the title's last word is the end of the path, as in "Edit src/a.c". */
+static bool names_file(algal_str title, algal_str path)
 {
+    const char *space = memrchr(str_chars(title), ' ', title.len);
+    algal_str word = space ? str_drop(title, (size_t)(space - title.ptr) + 1) : title;
+    return str_strip_suffix(&path, word) && (path.len == 0 || str_ends_with(path, STR("/")));
+}
+
+static void show_diff(const algal_json *diff, algal_str title, size_t limit)
+{
+    algal_str path = json_str(JSON_GET(diff, "path"));
+    if (!names_file(title, path))
+        cli_say(stdout, STYLE_BOLD, "  %.*s\n", STR_ARG(path));
     change whole = {json_str(JSON_GET(diff, "oldText")), json_str(JSON_GET(diff, "newText"))};
     change core = change_excerpt(whole, 0);
     algal_str around = change_excerpt(whole, CONTEXT_LINES).before;
@@ -122,7 +133,7 @@ static void show_content(chat_view *view, shown_call *call, const algal_json *co
         SCOPED_ARENA(arena);
         algal_str text = markdown_strip(&arena, json_str(JSON_GET(JSON_GET(*item, "content"), "text")));
         if (json_is_str(JSON_GET(*item, "type"), STR("diff")))
-            show_diff(*item, in_full ? SIZE_MAX : DIFF_LINES);
+            show_diff(*item, call->title, in_full ? SIZE_MAX : DIFF_LINES);
         else
             show_lines(text, in_full ? STYLE_PLAIN : STYLE_DIM, "", in_full ? SIZE_MAX : RESULT_LINES);
     }

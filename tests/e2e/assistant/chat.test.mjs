@@ -7,6 +7,7 @@ import { stripVTControlCharacters } from "node:util";
 import { binary, sandbox } from "../../support/algal.mjs";
 import { call } from "../../support/assistant.mjs";
 import { admit, modelServer } from "../../support/model.mjs";
+import { repository } from "../../support/repository.mjs";
 import { waitUntil } from "../../support/wait.mjs";
 
 async function setUp(t, script) {
@@ -110,4 +111,11 @@ test("a session keeps its folder, is found by the start of its id, and an empty 
   (await box.runAsync(["chat"])).expect(0);
   (await box.runAsync(["chat", "--continue", "third"])).expect(0);
   assert.equal(prompts().length, 3);
+});
+
+test("a diff names its file unless its title does", async (t) => {
+  const { box } = await setUp(t, [call("fs.edit", { path: "a.c", old: "one", new: "two" }), "Done."]);
+  repository(box, { "a.c": "one\n" });
+  const { stdout } = (await box.runAsync(["chat", "--mode", "allow-all", "Edit"])).expect(0);
+  assert.match(stdout, /changed 1 file\n {2}\/.*\/a\.c\n {2}- one\n/);
 });
