@@ -90,7 +90,12 @@ static algal_status resume(void *, agent_turn *view, algal_error *err)
     view->number = turn->past.number;
     view->first_message = turn->past.first_message;
     view->resumed = true;
-    return turn_dispatch(turn, err);
+    size_t spoken = transcript_end_message(record);
+    TRY(turn_dispatch(turn, err));
+    if (turn->has_receipt && turn->outcome == ALGAL_COMPLETE && turn->calls == 0 &&
+        transcript_end_message(record) == spoken)
+        turn_remark(turn, STR("That turn is now complete."));
+    return ALGAL_OK;
 }
 
 const agent_command builtin_commands[] = {

@@ -177,3 +177,8 @@ algal_status turn_run(algal_receipt *out, algal_arena *arena, agent_turn *turn, 
     const algal_json *inputs = plan->inputs ? plan->inputs : json_empty_object();
     return chain_run(out, arena, running(turn), &own, manifest_arguments(arena, plan->manifest, inputs), err);
 }
+
+bool run_was_stopped(const algal_receipt *receipt)
+{
+    return receipt->outcome == ALGAL_FAILED && str_is(receipt->failure.message, "the call was cancelled while it ran");
+}

@@ -123,6 +123,9 @@ typedef struct turn_plan {
 [[nodiscard]] algal_status turn_run(algal_receipt *out, algal_arena *arena, agent_turn *turn, const turn_plan *plan,
                                     algal_error *err);
 
+/* Whether a run failed because the person stopped a write. turn_run gives such a run only once they have resumed. */
+bool run_was_stopped(const algal_receipt *receipt);
+
 /*
  * The agent shows each effect as a tool call. This changes the one that `call` belongs to: `fields` are those of a
  * `tool_call_update`, such as `content`. A `status` of "failed" stands even though the tool returns.

@@ -136,6 +136,8 @@ static bool can_go_on(chain *runs, algal_arena *arena, const algal_receipt *rece
 
     if (receipt->outcome != ALGAL_FAILED)
         return false;
+    if (run_was_stopped(receipt))
+        return true;
     algal_failure failure = receipt->failure;
     bool unparseable = failure.code == ALGAL_EFFECT_UNPARSEABLE;
     if (is_tool_call(last))
@@ -163,10 +165,31 @@ static bool was_cut_short(const algal_receipt *receipt)
     return str_contains(receipt->failure.message, STR("cut at the length limit"));
 }
 
+/* A model answers the latest prompt, and commands such as `/diff` may have come since the one that is resumed. */
+static algal_status repeat_prompt(agent_turn *turn, algal_error *err)
+{
+    algal_arena *arena = turn->arena;
+    const algal_json *original;
+    const algal_json *latest;
+    size_t index;
+    conversation all = {session_message_count(turn->session), get_message, &(chain){.turn = turn}};
+    TRY(conversation_latest_prompt(&latest, &index, arena, &all, err));
+    if (index <= turn->first_message)
+        return ALGAL_OK;
+    TRY(session_message(&original, arena, turn->session, turn->first_message, err));
+    algal_str text =
+        STR_JOIN(arena, STR("Carry on with this earlier request:\n\n"), json_str(JSON_GET(original, "text")));
+    if (!json_is_str(JSON_GET(latest, "text"), text))
+        session_remember(turn->session, JSON_OBJECT(arena, MEMBER("role", "user"), MEMBER("text", text)));
+    return ALGAL_OK;
+}
+
 static algal_status converse(void *context, agent_turn *turn, algal_error *err)
 {
     const assistant *self = context;
     chain runs = {.turn = turn, .window_bytes = WINDOW_BYTES, .images_from = first_image_taken(turn)};
+    if (turn->resumed)
+        TRY(repeat_prompt(turn, err));
     while (runs.calls < MAX_CALLS) {
         SCOPED_ARENA(arena);
         turn_plan plan = {.manifest = self->manifest, .conversation = true};

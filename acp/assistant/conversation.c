@@ -50,9 +50,8 @@ static const algal_json *abridge(algal_arena *arena, const algal_json *message, 
     return shorter;
 }
 
-/* Gives nullptr when nobody has prompted yet. */
-static algal_status find_prompt(const algal_json **out, size_t *index, algal_arena *arena, const conversation *all,
-                                algal_error *err)
+algal_status conversation_latest_prompt(const algal_json **out, size_t *index, algal_arena *arena,
+                                        const conversation *all, algal_error *err)
 {
     for (*index = all->count; *index > 0;) {
         TRY(all->get(out, all->context, arena, --*index, err));
@@ -82,7 +81,7 @@ algal_status conversation_recent(conversation_window *out, algal_arena *arena, c
     *out = (conversation_window){json_empty_array(), all->count};
     const algal_json *prompt;
     size_t prompt_index;
-    TRY(find_prompt(&prompt, &prompt_index, arena, all, err));
+    TRY(conversation_latest_prompt(&prompt, &prompt_index, arena, all, err));
     if (!prompt)
         return ALGAL_OK;
     prompt = abridge(arena, prompt, prompt_index, max_bytes, max_bytes / 3 * 2);

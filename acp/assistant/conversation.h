@@ -22,6 +22,9 @@ typedef struct conversation_window {
     size_t first; /* the index from which none is left out */
 } conversation_window;
 
+/* Gives nullptr when nobody has prompted yet. */
+[[nodiscard]] algal_status conversation_latest_prompt(const algal_json **out, size_t *index, algal_arena *arena,
+                                                      const conversation *all, algal_error *err);
 /* The latest prompt and as many recent messages as fit in `max_bytes`, with long ones abridged. */
 [[nodiscard]] algal_status conversation_recent(conversation_window *out, algal_arena *arena, const conversation *all,
                                                size_t max_bytes, algal_error *err);

@@ -1,4 +1,5 @@
 /* A coding agent as the one who answers in an editor: each turn is one run, whose one effect is the agent's turn. */
+#include "acp/agent/transcript.h"
 #include "acp/client/briefing.h"
 #include "acp/client/resident.h"
 #include "adapters/agents/agent.h"
@@ -91,6 +92,17 @@ static algal_status cite_prompt(const algal_json **out, const agent_turn *turn, 
     return ALGAL_OK;
 }
 
+/* The agent knows a command only at the very start of a prompt, so the remark goes last. */
+static const algal_json *with_resumption(algal_arena *arena, const algal_json *blocks)
+{
+    json_items all = {};
+    EACH_ITEM (block, blocks)
+        PUSH(arena, &all, *block);
+    PUSH(arena, &all,
+         text_block(arena, STR("\n\nYou were stopped partway through this. Check what is done, and carry on.")));
+    return json_array_of(arena, all);
+}
+
 static algal_status converse(void *, agent_turn *turn, algal_error *err)
 {
     algal_arena *arena = turn->arena;
@@ -102,13 +114,18 @@ static algal_status converse(void *, agent_turn *turn, algal_error *err)
     host.executor_count = 1;
 
     const algal_json *document;
-    const algal_json *prompt;
     turn_plan plan = {.host = &host, .conversation = true};
     TRY(algal_json_parse(&document, arena, (algal_str){organism, sizeof organism}, err));
     TRY(algal_manifest_parse(&plan.manifest, arena, document, err));
-    TRY(cite_prompt(&prompt, turn, err));
-    plan.inputs = JSON_OBJECT(arena, MEMBER("prompt", prompt));
-    return turn_run(&(algal_receipt){}, arena, turn, &plan, err);
+    for (const algal_json *typed = turn->blocks;; turn->blocks = with_resumption(arena, typed)) {
+        const algal_json *prompt;
+        algal_receipt receipt;
+        TRY(cite_prompt(&prompt, turn, err));
+        plan.inputs = JSON_OBJECT(arena, MEMBER("prompt", prompt));
+        TRY(turn_run(&receipt, arena, turn, &plan, err));
+        if (!run_was_stopped(&receipt))
+            return ALGAL_OK;
+    }
 }
 
 static resident_choice choose(agent_session *session)

@@ -349,3 +349,14 @@ test("the agent hears of the turns that another editor took", async (t) => {
   assert.deepEqual([second, fourth], ["second", "fourth"]);
   assert.match(third, /<earlier>\nuser: second\n\nassistant: Done\..*<\/earlier>\n\nthird$/s);
 });
+
+test("/resume after a cancel asks the agent to carry on", async (t) => {
+  const { agent, session } = await open(t, { turns: [[{ hang: true }], [{ say: "Finished." }]] });
+  const asked = session.prompt("work");
+  await waitUntil(() => agent.prompts().length === 1);
+  await session.cancel();
+  await asked;
+  const turn = await session.prompt("/resume");
+  assert.deepEqual([turn.outcome, turn.text.includes("Finished.")], ["complete", true]);
+  assert.match(agent.prompts()[1], /^work\s+You were stopped/);
+});

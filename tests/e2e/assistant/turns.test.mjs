@@ -4,6 +4,7 @@ import { sandbox } from "../../support/algal.mjs";
 import { call, openAssistant } from "../../support/assistant.mjs";
 import { openEditor } from "../../support/editor.mjs";
 import { assertValid } from "../../support/schema.mjs";
+import { waitUntil } from "../../support/wait.mjs";
 
 const PNG = Buffer.from("\x89PNG\r\n\x1a\n and so on", "latin1");
 
@@ -177,4 +178,18 @@ test("the model is told that a turn was cancelled, so that it does not take it u
   assert.equal((await session.prompt("Delete it all")).stopReason, "cancelled");
   await session.prompt("What time is it?");
   assert.match(seen().at(-2).content, /Cancelled by the user/);
+});
+
+test("/resume goes on after a cancelled command, with the prompt that it resumes", async (t) => {
+  const { box, replies, session, seen } = await openAssistant(t);
+  replies.push(call("shell.run", { command: "echo ran >>log; sleep 600" }));
+  const asked = session.prompt("Build it");
+  await waitUntil(() => box.exists("log"));
+  await session.cancel();
+  await asked;
+  await session.prompt("/diff");
+  const turn = await session.prompt("/resume");
+  assert.deepEqual([turn.outcome, turn.text, box.read("log")], ["complete", "Done.", "ran\n"]);
+  assert.match(seen().find(({ role }) => role === "tool").content, /cancelled/);
+  assert.match(seen().at(-1).content, /Carry on.*Build it$/s);
 });
