@@ -3,8 +3,8 @@
 #include "kernel/run/effect.h"
 
 constexpr size_t RECORDED_MESSAGE_MAX_UNITS = 2048;
-/* The level of a receipt at which an effect's output stands. */
-constexpr size_t RECORD_DEPTH = 3;
+/* The level of a receipt at which an answer stands once it is a cell's output. */
+constexpr size_t OUTPUT_DEPTH = 4;
 
 void dispatch_prepare(dispatch *job, const activation *act, int64_t timeout_ms, bool untimed)
 {
@@ -88,8 +88,9 @@ static algal_status make_call(const algal_json **out, algal_completion *completi
     cause->code = status;
     if (status == ALGAL_CANCELLED)
         settle_cancelled(&answer, job, cause);
-    /* Recorded as it is, such an answer would make the whole receipt too deep to write. */
-    if (status == ALGAL_OK && answer.output && answer.output->height > JSON_MAX_DEPTH - RECORD_DEPTH)
+    /* Such an answer makes the receipt too deep to write. That ends a plain run, but a journal would serve it for ever.
+     */
+    if (state->journal && status == ALGAL_OK && answer.output && answer.output->height > JSON_MAX_DEPTH - OUTPUT_DEPTH)
         algal_error_set(cause, ALGAL_BUDGET_EXHAUSTED, "JSON depth exceeds 64");
     *completion = status == ALGAL_OK ? ALGAL_DONE : answer.completion;
     if (!*out)
