@@ -93,9 +93,9 @@ static algal_status make_parents(algal_arena *arena, const char *path, algal_err
     return mkdir(parent, 0777) == 0 || errno == EEXIST ? ALGAL_OK : FAIL_ERRNO(err, "cannot create %s", parent);
 }
 
-static algal_status write_file(const char *path, int flags, algal_str bytes, algal_error *err)
+static algal_status write_file(const char *path, int flags, mode_t mode, algal_str bytes, algal_error *err)
 {
-    SCOPED_FD fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    SCOPED_FD fd = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
     return fd < 0 ? FAIL_ERRNO(err, "cannot write") : fd_write_all(fd, bytes, err);
 }
 
@@ -103,15 +103,17 @@ algal_status file_save(const char *path, algal_str bytes, algal_error *err)
 {
     /* A rename would put a plain file in the place of a link, a pipe or /dev/stdout. */
     struct stat info;
-    if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode)) {
-        TRY_AT(write_file(path, O_CREAT | O_TRUNC, bytes, err), err, "%s", path);
+    bool exists = lstat(path, &info) == 0;
+    if (exists && !S_ISREG(info.st_mode)) {
+        TRY_AT(write_file(path, O_CREAT | O_TRUNC, 0666, bytes, err), err, "%s", path);
         return ALGAL_OK;
     }
     SCOPED_ARENA(scratch);
     TRY(make_parents(&scratch, path, err));
     const char *staged =
         str_format(&scratch, "%s/.algal-%s", path_parent(&scratch, path), os_random_hex(&scratch, 8).ptr).ptr;
-    algal_status status = write_file(staged, O_CREAT | O_EXCL, bytes, err);
+    /* A file that was private stays so. */
+    algal_status status = write_file(staged, O_CREAT | O_EXCL, exists ? info.st_mode & 0777 : 0666, bytes, err);
     if (status == ALGAL_OK && rename(staged, path) != 0)
         status = FAIL_ERRNO(err, "cannot write");
     if (status != ALGAL_OK) {
