@@ -9,8 +9,8 @@ algal_str text_clip(algal_arena *arena, algal_str text, size_t max)
 
 static bool is_unsafe(int32_t c)
 {
-    return c < ' ' || (c >= 0x7F && c <= 0x9F) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069) ||
-           c == 0xFFFE || c == 0xFFFF;
+    bool breaks_line = c == '\n' || c == '\t' || c == 0x2028 || c == 0x2029;
+    return text_drives_terminal(c) || breaks_line || c == 0xFFFE || c == 0xFFFF;
 }
 
 algal_str text_on_one_line(algal_arena *arena, algal_str text)

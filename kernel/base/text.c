@@ -165,7 +165,7 @@ text_position text_locate(algal_str text, size_t offset)
     return position;
 }
 
-static bool drives_terminal(int32_t codepoint)
+bool text_drives_terminal(int32_t codepoint)
 {
     bool reorders = (codepoint >= 0x202A && codepoint <= 0x202E) || (codepoint >= 0x2066 && codepoint <= 0x2069);
     return reorders || (utf8proc_category(codepoint) == UTF8PROC_CATEGORY_CC && codepoint != '\n' && codepoint != '\t');
@@ -178,7 +178,7 @@ algal_str text_printable(algal_arena *arena, algal_str text)
         if (str_starts_with(text, STR("\r\n")))
             text = str_drop(text, 1);
         int32_t codepoint = text_next(&text);
-        if (drives_terminal(codepoint))
+        if (text_drives_terminal(codepoint))
             buffer_printf(&out, "\\u%04x", (unsigned)codepoint);
         else
             buffer_add_codepoint(&out, codepoint);

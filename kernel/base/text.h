@@ -38,6 +38,8 @@ text_position text_locate(algal_str text, size_t offset);
 
 /* Text that cannot drive a terminal: controls other than tab and newline, and direction overrides, are spelled out. */
 algal_str text_printable(algal_arena *arena, algal_str text);
+/* A direction override, or a control character other than a newline or a tab. */
+bool text_drives_terminal(int32_t codepoint);
 
 /* The candidate that `word` is most likely a typing slip for, or the absent view. */
 algal_str text_closest(algal_str word, const algal_str *candidates, size_t count);

@@ -185,10 +185,19 @@ bool read_map(json_cursor at, size_t max_members, const char *message)
     return at.value->count <= max_members || fail_bound(at, ALGAL_BUDGET_EXHAUSTED, message, 0, max_members);
 }
 
+void read_hint_contract(json_cursor record, const char *name)
+{
+    algal_str found = json_str(JSON_GET(record.value, "contract"));
+    if (!read_ok(record) && !record.parent && str_starts_with(found, STR("algal.")) && !str_is(found, name))
+        error_hint(record.reader->err, "this is an %.*s document, not an %s one", STR_ARG(text_head(found, 64)), name);
+}
+
 bool read_contract(json_cursor record, const char *name)
 {
     json_cursor contract = AT(record, "contract");
-    return READ_CHECK(contract, json_is_str(contract.value, str_of(name)), "expected %s", name);
+    READ_CHECK(contract, json_is_str(contract.value, str_of(name)), "expected %s", name);
+    read_hint_contract(record, name);
+    return read_ok(record);
 }
 
 const algal_json *read_value(json_cursor at)

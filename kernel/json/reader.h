@@ -82,6 +82,8 @@ bool read_keys(json_cursor at, const char *const *allowed);
 bool read_list(json_cursor at, size_t max_items);
 /* An object of at most `max_members`, else BUDGET_EXHAUSTED with `message`. */
 bool read_map(json_cursor at, size_t max_members, const char *message);
+/* After a failure: if the whole document has another contract than `name`, says so in place of any other hint. */
+void read_hint_contract(json_cursor record, const char *name);
 /* The record's `contract` member is exactly `name`. */
 bool read_contract(json_cursor record, const char *name);
 

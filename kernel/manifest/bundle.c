@@ -121,6 +121,7 @@ algal_status bundle_read(bundle *out, algal_arena *arena, const algal_json *docu
     json_cursor at = read_root(&reader, document);
     READ_KEYS(at, "contract", "root", "manifests", "values");
     READ_CHECK(at, json_is_str(JSON_GET(document, "contract"), STR("algal.bundle.v1")), "bundle contract");
+    read_hint_contract(at, "algal.bundle.v1");
     READ_CHECK(at, json_is(JSON_GET(document, "root"), ALGAL_JSON_STRING), "bundle root");
     algal_digest root = read_digest(AT(at, "root"));
     read_manifests(out, arena, AT(at, "manifests"), root);
