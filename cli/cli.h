@@ -44,6 +44,8 @@ typedef struct cli_command {
     bool no_store;   /* --dir is refused; subcommands inherit this */
 } cli_command;
 
+#define CLI_DEFAULT_STORE ".algal"
+
 typedef struct cli_given {
     const cli_option *option;
     const char *value; /* nullptr for a flag, or a value that was left out */
@@ -70,6 +72,9 @@ bool cli_flag(const cli *app, const char *name);
 const char *cli_value(const cli *app, const char *name);
 /* Every value given for an option that repeats. */
 str_list cli_values(const cli *app, const char *name);
+/* To end a suggested command with: the store in use, and the options of `tables` that were given. `tables` may be null.
+ */
+const char *cli_same_options(const cli *app, const cli_option *const *tables);
 [[nodiscard]] algal_status cli_required(const char **out, const cli *app, const char *name, algal_error *err);
 /* Leaves `*out` as it is when the option was not given. */
 [[nodiscard]] algal_status cli_number(uint64_t *out, const cli *app, const char *name, uint64_t min, uint64_t max,

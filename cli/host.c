@@ -67,3 +67,8 @@ algal_status cli_host_with(algal_host *out, cli *app, executor_list executors, a
     out->observer = cli_observer(app);
     return ALGAL_OK;
 }
+
+const char *cli_same_host(const cli *app)
+{
+    return cli_same_options(app, CLI_OPTIONS(cli_load_options, cli_executor_options));
+}

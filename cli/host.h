@@ -54,3 +54,6 @@ typedef LIST(algal_tool) tool_list;
 [[nodiscard]] algal_status cli_add_executors(executor_list *executors, cli *app, algal_error *err);
 /* Adds the tools of --tools; without it, those of $ALGAL_HOME/tools.json. */
 [[nodiscard]] algal_status cli_add_tools(tool_list *tools, cli *app, algal_error *err);
+
+/* To end a suggested command with, so that it runs on this command's store, tools and executors. */
+const char *cli_same_host(const cli *app);

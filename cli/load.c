@@ -168,7 +168,7 @@ algal_status cli_load_manifest_of(const algal_manifest **out, cli *app, algal_ho
         return cli_load_manifest(out, app, host, path, err);
     TRY(host_find_manifest(out, app->arena, host, receipt->manifest_digest, err));
     if (!*out)
-        return FAIL_HINT(err, ALGAL_STORE_MISS, "name its file after the receipt",
+        return FAIL_HINT(err, ALGAL_STORE_MISS, "give the manifest's file too, as in `algal verify RECEIPT MANIFEST`",
                          "the store has no manifest %s (%.*s)", DIGEST_ARG(receipt->manifest_digest),
                          STR_ARG(receipt->manifest_key));
     return ALGAL_OK;

@@ -47,7 +47,7 @@ static algal_status dispatch(cli *app, str_list arguments, algal_error *err)
     TRY(cli_check_operands(app, path, err));
 
     app->home = find_home(app->arena);
-    app->dir = ".algal";
+    app->dir = CLI_DEFAULT_STORE;
     EACH (command, path)
         if ((*command)->home_store)
             app->dir = app->home;

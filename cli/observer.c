@@ -106,6 +106,7 @@ static algal_status ask(size_t *out, void *context, const algal_question *questi
             return FAIL(err, ALGAL_EFFECT_SUSPENDED, "the question was left open");
         if (find_answer(out, question->labels, typed))
             return ALGAL_OK;
+        cli_say(stderr, STYLE_WARN, "Type one of the answers above, or its number.\n");
     }
 }
 

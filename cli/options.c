@@ -207,6 +207,33 @@ str_list cli_values(const cli *app, const char *name)
     return values;
 }
 
+static bool is_among(const cli_option *wanted, const cli_option *const *tables)
+{
+    for (; tables && *tables; tables++)
+        for (const cli_option *option = *tables; option->name; option++)
+            if (option == wanted)
+                return true;
+    return false;
+}
+
+const char *cli_same_options(const cli *app, const cli_option *const *tables)
+{
+    buffer words = {.arena = app->arena};
+    algal_str store = str_of(app->dir);
+    /* A database's URL may hold a password. */
+    if (!str_is(store, CLI_DEFAULT_STORE))
+        buffer_printf(&words, " --dir %s",
+                      str_contains(store, STR("://")) ? "URL" : str_shell_word(app->arena, store).ptr);
+    EACH (given, app->options) {
+        if (!is_among(given->option, tables))
+            continue;
+        buffer_printf(&words, " --%s", given->option->name);
+        if (given->value)
+            buffer_printf(&words, " %s", str_shell_word(app->arena, str_of(given->value)).ptr);
+    }
+    return buffer_str(&words).ptr;
+}
+
 algal_status cli_required(const char **out, const cli *app, const char *name, algal_error *err)
 {
     *out = cli_value(app, name);

@@ -2,6 +2,7 @@
 
 #include "acp/agent/evidence.h"
 #include "cli/failure.h"
+#include "cli/host.h"
 #include "cli/output.h"
 #include "cli/result.h"
 #include "kernel/base/text.h"
@@ -31,8 +32,8 @@ static void show_gate(const cli *app, const process_state *state, const process_
         return;
     }
     EACH_ITEM (label, gate->question.labels)
-        cli_say(stdout, STYLE_DIM, "  algal process answer %.*s %.*s\n", STR_ARG(state->name),
-                STR_ARG(json_str(*label)));
+        cli_say(stdout, STYLE_DIM, "  algal process answer %.*s %s%s\n", STR_ARG(state->name),
+                str_shell_word(app->arena, json_str(*label)).ptr, cli_same_options(app, nullptr));
 }
 
 static algal_status show_interruption(const cli *app, const process_state *state, algal_error *err)
@@ -41,8 +42,8 @@ static algal_status show_interruption(const cli *app, const process_state *state
     TRY(process_open_step(&open, app->arena, app->store, state, err));
     if (!open.path.ptr || open.repeatable) {
         cli_say(stdout, STYLE_PLAIN, "It is running, or was interrupted where it is safe to go on.\n");
-        cli_say(stdout, STYLE_DIM, "  algal process recover %.*s --expected-intent %s\n", STR_ARG(state->name),
-                DIGEST_ARG(state->digest));
+        cli_say(stdout, STYLE_DIM, "  algal process recover %.*s --expected-intent %s%s\n", STR_ARG(state->name),
+                DIGEST_ARG(state->digest), cli_same_host(app));
         return ALGAL_OK;
     }
     cli_say(stdout, STYLE_WARN, "Cell %.*s called %.*s, and no result has been recorded.\n", STR_ARG(open.path),
@@ -50,8 +51,8 @@ static algal_status show_interruption(const cli *app, const process_state *state
     show_members(app, JSON_GET(open.request, "inputs"));
     cli_say(stdout, STYLE_PLAIN, "If it is no longer running, find out whether the call had its effect:\n");
     cli_say(stdout, STYLE_DIM,
-            "  algal process settle %.*s --expected-intent %s (--result FILE | --failed | --not-done)\n",
-            STR_ARG(state->name), DIGEST_ARG(state->digest));
+            "  algal process settle %.*s --expected-intent %s%s (--result FILE | --failed | --not-done)\n",
+            STR_ARG(state->name), DIGEST_ARG(state->digest), cli_same_options(app, nullptr));
     return ALGAL_OK;
 }
 
@@ -102,7 +103,7 @@ algal_status cli_print_process(cli *app, const process_state *state, algal_error
     if (state->generation == state->max_generations)
         cli_say(stdout, STYLE_WARN, "It has no generation left.\n");
     else if (gate.answer.ptr || (!gate.question.path.ptr && !state->wake->count))
-        cli_say(stdout, STYLE_DIM, "  algal process tick %.*s\n", STR_ARG(state->name));
+        cli_say(stdout, STYLE_DIM, "  algal process tick %.*s%s\n", STR_ARG(state->name), cli_same_host(app));
     return ALGAL_OK;
 }
 

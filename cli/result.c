@@ -1,6 +1,7 @@
 #include "cli/result.h"
 
 #include "cli/failure.h"
+#include "cli/host.h"
 #include "cli/output.h"
 #include "kernel/base/text.h"
 #include "kernel/os/file.h"
@@ -42,20 +43,25 @@ void cli_show_mismatches(const algal_json *mismatches)
         cli_say(stdout, STYLE_PLAIN, "  %.*s\n", STR_ARG(json_str(*line)));
 }
 
-/* An input that was not given is no error: it skips what depends on it, which can look like a run that did nothing. */
-static void warn_of_missing_inputs(const algal_manifest *manifest, const algal_receipt *receipt)
+void cli_warn_of_missing_inputs(const algal_manifest *manifest, const algal_json *args)
 {
     EACH (each, manifest->cells)
         EACH (port, each->outputs)
             if (each->kind == CELL_INPUT && !port->optional &&
-                !algal_json_get(algal_json_get(receipt->args, each->id), port->name))
+                !algal_json_get(algal_json_get(args, each->id), port->name))
                 cli_say(stderr, STYLE_WARN, "no argument for {\"%.*s\":{\"%.*s\":…}}; give it with --args\n",
                         STR_ARG(each->id), STR_ARG(port->name));
 }
 
+/* The effect that suspended a run is its last. */
+static void note_suspension(const algal_receipt *receipt)
+{
+    const algal_json *last = json_item(receipt->effects, json_count(receipt->effects) - 1);
+    cli_say(stderr, STYLE_WARN, "suspended: %.*s\n", STR_ARG(json_str(JSON_GET(JSON_GET(last, "error"), "message"))));
+}
+
 static void show_run(cli *app, const algal_manifest *manifest, const algal_receipt *receipt)
 {
-    warn_of_missing_inputs(manifest, receipt);
     cli_show_outputs(app, final_outputs(app->arena, manifest, receipt));
     if (receipt->outcome == ALGAL_FAILED)
         cli_explain_failure(app, manifest, receipt);
@@ -67,6 +73,9 @@ algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manife
 {
     bool is_suspended = receipt->outcome == ALGAL_SUSPENDED;
     app->negative = receipt->outcome != ALGAL_COMPLETE;
+    cli_warn_of_missing_inputs(manifest, receipt->args);
+    if (is_suspended && !app->for_people && cli_notes_for_people(app))
+        note_suspension(receipt);
     /* The result goes out first, so that a store that cannot be written does not lose it. */
     if (app->for_people)
         show_run(app, manifest, receipt);
@@ -82,8 +91,9 @@ algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manife
     algal_digest stored;
     TRY(algal_receipt_save(&stored, host, manifest, receipt, err));
     if (app->for_people)
-        cli_say(stdout, STYLE_DIM, "receipt kept: algal %s %s\n", is_suspended ? "resume" : "verify",
-                cli_short_digest(app->arena, stored));
+        cli_say(stdout, STYLE_DIM, "receipt kept: algal %s %s%s\n", is_suspended ? "resume" : "verify",
+                cli_short_digest(app->arena, stored),
+                is_suspended ? cli_same_host(app) : cli_same_options(app, CLI_OPTIONS(cli_load_options)));
     else
         fprintf(stderr, "receipt %s\n", DIGEST_ARG(stored));
     return ALGAL_OK;

@@ -15,6 +15,9 @@ extern const cli_option cli_write_options[];
 [[nodiscard]] algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents,
                                             const char *folder, algal_error *err);
 
+/* An input that was not given is no error: it skips what depends on it, which can look like a run that did nothing. */
+void cli_warn_of_missing_inputs(const algal_manifest *manifest, const algal_json *args);
+
 /* For people: an object of outputs, a lone text as itself. */
 void cli_show_outputs(const cli *app, const algal_json *outputs);
 /* For people: the outcome and the work, on one line. */

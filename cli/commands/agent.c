@@ -42,7 +42,8 @@ static algal_status show(cli *app, const algal_manifest *manifest, const algal_r
     if (receipt->outcome == ALGAL_FAILED)
         cli_explain_failure(app, manifest, receipt);
     cli_show_outcome(receipt);
-    cli_say(stdout, STYLE_DIM, "receipt kept: algal verify %s\n", cli_short_digest(arena, stored));
+    cli_say(stdout, STYLE_DIM, "receipt kept: algal verify %s%s\n", cli_short_digest(arena, stored),
+            cli_same_options(app, nullptr));
     return ALGAL_OK;
 }
 

@@ -13,10 +13,8 @@ static algal_status prepare(const program **out, run_options *options, cli *app,
         cli_add_module(app, host, *manifest);
     TRY(program_compile(out, app->arena, host, contents.root, 0, err));
 
-    const algal_json *inputs;
-    TRY(cli_load_args(&inputs, app, err));
     callable target = callable_of(app->arena, *out);
-    TRY_AT(callable_arguments(&options->args, app->arena, &target, inputs, err), err, "--args");
+    TRY_AT(callable_arguments(&options->args, app->arena, &target, options->args, err), err, "--args");
     return bundle_install(host->store, &contents, err);
 }
 
@@ -26,6 +24,7 @@ static algal_status call(cli *app, algal_error *err)
     const program *graph;
     run_options options = {};
     algal_receipt receipt;
+    TRY(cli_load_args(&options.args, app, err));
     TRY(cli_host_for_running(&host, app, err));
     TRY(prepare(&graph, &options, app, &host, err));
     TRY(run_program(&receipt, app->arena, &host, graph, &options, err));

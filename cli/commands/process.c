@@ -1,6 +1,7 @@
 #include "cli/host.h"
 #include "cli/output.h"
 #include "cli/process_view.h"
+#include "cli/result.h"
 #include "cli/shepherding.h"
 #include "kernel/process/evidence.h"
 
@@ -39,6 +40,7 @@ static algal_status create(cli *app, algal_error *err)
     TRY(cli_load_manifest(&spec.manifest, app, &host, cli_operand(app, 1), err));
     TRY(cli_load_args(&spec.args, app, err));
     TRY(process_create(&state, app->arena, &host, &spec, err));
+    cli_warn_of_missing_inputs(spec.manifest, spec.args);
     return cli_print_process(app, &state, err);
 }
 

@@ -8,9 +8,10 @@ static algal_status run(cli *app, algal_error *err)
     const program *graph;
     run_options options = {};
     algal_receipt receipt;
+    /* Arguments may be typed, so they come first: once there is a host, Ctrl-C only cancels the run. */
+    TRY(cli_load_args(&options.args, app, err));
     TRY(cli_host_for_running(&host, app, err));
     TRY(cli_load_program(&graph, app, &host, cli_operand(app, 0), err));
-    TRY(cli_load_args(&options.args, app, err));
     TRY(run_program(&receipt, app->arena, &host, graph, &options, err));
     return cli_finish_run(app, &host, graph->manifest, &receipt, err);
 }

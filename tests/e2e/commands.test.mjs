@@ -1,6 +1,6 @@
 // The commands that run, check and compare organisms.
 import assert from "node:assert/strict";
-import { globSync } from "node:fs";
+import { globSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
 import { root, sandbox } from "../support/algal.mjs";
@@ -216,4 +216,40 @@ test("--help lists every command, and each has help with an example", (t) => {
     assert.match(overview, new RegExp(`^\\s+${name}\\b`, "m"));
     assert.match(box.run([name, "--help"]).expect(0).stdout, new RegExp(`Examples?:?\\s[^]*algal ${name}\\b`, "i"));
   }
+});
+
+test("an input with no argument is pointed out, even when the output is for a program", (t) => {
+  const box = sandbox(t);
+  writeAsk(box);
+  box.write("args.json", {});
+  for (const command of [RUN_ASK, ["process", "create", "p", "ask.json", "--args", "args.json"]])
+    assert.match(box.run(command).expect(0).stderr, /no argument for \{"in":\{"q"/);
+});
+
+test("a document of the wrong kind is named for what it is", (t) => {
+  const box = sandbox(t);
+  box.write("receipt.json", box.ok(writeAsk(box)));
+  assert.match(box.fails(["call", "ask.json"]).message, /an algal.organism.v1 document, not an algal.bundle.v1/);
+  assert.match(box.fails(["check", "receipt.json"]).message, /an algal.run.v1 document, not an algal.organism.v1/);
+});
+
+test("an answer too deep for a receipt ends a plain run, and fails the cell of a process", (t) => {
+  const box = sandbox(t);
+  const run = writeAsk(box, { output: { kind: "json", schema: { type: "array" } } });
+  for (const depth of [61, 62]) {
+    box.write("responses.json", `{"say":[${"[".repeat(depth)}0${"]".repeat(depth)}]}`);
+    box.fails(run, "BUDGET_EXHAUSTED");
+    box.ok(["process", "create", `p${depth}`, "ask.json", "--args", "args.json"]);
+    const tick = box.run(["process", "tick", `p${depth}`, "--responses", "responses.json"]).expect(1);
+    assert.equal(tick.json.process.status, "failed");
+  }
+});
+
+test("a private file that is written again stays private", (t) => {
+  const box = sandbox(t);
+  box.write("receipt.json", box.ok(writeAsk(box)));
+  const page = box.write("page.html", "", { mode: 0o600 });
+  box.run(["report", "receipt.json", "--out", page]).expect(0);
+  assert.match(box.read(page), /^<!doctype/);
+  assert.equal(statSync(page).mode & 0o777, 0o600);
 });
