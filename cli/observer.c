@@ -35,6 +35,9 @@ static void stream(terminal *self, algal_str text)
 static void show_progress(terminal *self, const algal_event *event)
 {
     SCOPED_ARENA(scratch);
+    /* The terminal has echoed ^C, with no newline. */
+    self->line_is_open |= event->kind == ALGAL_EVENT_EFFECT_END && !str_is(event->text, "gate") &&
+                          algal_cancel_requested(self->app->cancel);
     if (event->kind == ALGAL_EVENT_EFFECT_START && !str_is(event->text, "gate"))
         note(self, STYLE_DIM, event->path, STR_JOIN(&scratch, event->text, STR(" …")));
     else if (event->kind == ALGAL_EVENT_TEXT)

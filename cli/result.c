@@ -68,6 +68,22 @@ static void show_run(cli *app, const algal_manifest *manifest, const algal_recei
     cli_show_outcome(receipt);
 }
 
+static algal_status keep_receipt(cli *app, const algal_host *host, const algal_manifest *manifest,
+                                 const algal_receipt *receipt, algal_error *err)
+{
+    algal_digest stored;
+    TRY(algal_receipt_save(&stored, host, manifest, receipt, err));
+    const char *name = cli_short_digest(app->arena, stored);
+    if (!app->for_people)
+        fprintf(stderr, "receipt %s\n", DIGEST_ARG(stored));
+    else if (receipt->outcome == ALGAL_SUSPENDED)
+        cli_say(stdout, STYLE_DIM, "receipt kept: algal resume %s%s\n", name, cli_same_host(app));
+    else
+        cli_say(stdout, STYLE_DIM, "receipt kept: algal verify %s%s\n", name,
+                cli_same_options(app, CLI_OPTIONS(cli_load_options)));
+    return ALGAL_OK;
+}
+
 algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manifest *manifest,
                             const algal_receipt *receipt, algal_error *err)
 {
@@ -76,27 +92,21 @@ algal_status cli_finish_run(cli *app, const algal_host *host, const algal_manife
     cli_warn_of_missing_inputs(manifest, receipt->args);
     if (is_suspended && !app->for_people && cli_notes_for_people(app))
         note_suspension(receipt);
-    /* The result goes out first, so that a store that cannot be written does not lose it. */
+
+    /* Printing and storing are both tried, so that neither a closed pipe nor a bad store loses the result. */
+    SCOPED_ERROR(unprinted);
+    algal_status printed = ALGAL_OK;
     if (app->for_people)
         show_run(app, manifest, receipt);
     else
-        TRY(cli_print(app, receipt->json, err));
+        printed = cli_print(app, receipt->json, &unprinted);
 
     /* People are shown no receipt, and without one a suspended run could never go on. */
-    if (!cli_flag(app, "write") && !(app->for_people && is_suspended)) {
-        if (app->for_people)
-            cli_say(stdout, STYLE_DIM, "--write keeps the receipt, and --json prints it\n");
-        return ALGAL_OK;
-    }
-    algal_digest stored;
-    TRY(algal_receipt_save(&stored, host, manifest, receipt, err));
-    if (app->for_people)
-        cli_say(stdout, STYLE_DIM, "receipt kept: algal %s %s%s\n", is_suspended ? "resume" : "verify",
-                cli_short_digest(app->arena, stored),
-                is_suspended ? cli_same_host(app) : cli_same_options(app, CLI_OPTIONS(cli_load_options)));
-    else
-        fprintf(stderr, "receipt %s\n", DIGEST_ARG(stored));
-    return ALGAL_OK;
+    if (cli_flag(app, "write") || (app->for_people && is_suspended))
+        TRY(keep_receipt(app, host, manifest, receipt, err));
+    else if (app->for_people)
+        cli_say(stdout, STYLE_DIM, "--write keeps the receipt, and --json prints it\n");
+    return printed == ALGAL_OK ? ALGAL_OK : error_move(err, &unprinted);
 }
 
 algal_status cli_write_bundle(const char **out, const cli *app, const bundle *contents, const char *folder,

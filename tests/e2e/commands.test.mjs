@@ -253,3 +253,12 @@ test("a private file that is written again stays private", (t) => {
   assert.match(box.read(page), /^<!doctype/);
   assert.equal(statSync(page).mode & 0o777, 0o600);
 });
+
+test("--write keeps the receipt even when nobody reads the output", async (t) => {
+  const box = sandbox(t);
+  writeAsk(box);
+  const child = box.start(["run", "ask.json", "--args", "-", "--responses", "responses.json", "--write"]);
+  child.stdout.on("close", () => child.stdin.end(box.read("args.json"))).destroy();
+  assert.equal((await child.done).expect(2).error.code, "IO_FAILED");
+  assert.equal(box.ok(["verify", ASK_RECEIPT]).ok, true);
+});
