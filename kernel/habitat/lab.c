@@ -10,7 +10,7 @@
 #include "kernel/store/store.h"
 
 /* Receipts share their syncs in batches of about this size. */
-constexpr size_t BATCH_BYTES = 1'048'576;
+constexpr size_t BATCH_BYTES = 4'194'304;
 
 typedef struct series {
     lab *lab;

@@ -44,13 +44,15 @@ async function promptfooRate() {
     });
     const program = join(PEER, "node_modules/promptfoo/dist/src/entrypoint.js");
     const args = [...OFFLINE, program, "eval", "-c", config, "--no-table", "--no-progress-bar", "--no-cache"];
-    const run = () =>
-      assert.match(spawnSync(process.execPath, args, { env, cwd: box.dir, encoding: "utf8" }).stdout, /passed \(100/);
+    const run = () => {
+      const { stdout, stderr } = spawnSync(process.execPath, args, { env, cwd: box.dir, encoding: "utf8" });
+      assert.match(stdout, /passed \(100/, stdout + stderr);
+    };
     return time(run, { runs: 1, warmups: 0 });
   };
   await evaluate(1, 1);
   const start = await evaluate(1, 1);
-  return (1000 * (8 * 64 - 1)) / ((await evaluate(8, 64)) - start);
+  return (1000 * (4 * 64 - 1)) / ((await evaluate(4, 64)) - start);
 }
 
 execFileSync(join(root, "scripts/require"), ["npm", PEER], { stdio: ["ignore", "ignore", "inherit"] });

@@ -85,6 +85,14 @@ test("--jobs runs cases at once, and gives the same report", async (t) => {
   assert.deepEqual(box.ok(["foundry", config, ...queue, "--jobs", "8"]), box.ok(["foundry", config, ...queue]));
 });
 
+test("hundreds of receipts are stored together, and all verify", (t) => {
+  const box = habitat(t);
+  const responses = box.write("responses.json", { ask: "yes" });
+  box.ok(["foundry", foundryOf(box, ["a", "b"], questions(256)), "--responses", responses, "--out", "report.json"]);
+  assert.equal(box.ok(["foundry", "verify", "report.json"]).checkedReceipts, 511);
+  assert.deepEqual(globSync(box.path(".algal/runs/.tmp-*")), []);
+});
+
 for (const signal of ["SIGKILL", "SIGINT"]) {
   test(`after ${signal} a foundry goes on without paying again`, async (t) => {
     const box = habitat(t);
