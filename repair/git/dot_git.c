@@ -79,7 +79,7 @@ algal_status checkout_make_dot_git(checkout *work, int root, algal_error *err)
     SCOPED_FD to = -1;
     TRY(disk_open_folder(&from, work->vault_path, err));
     TRY(disk_open_folder(&to, path_join(&scratch, work->store->root, ".git"), err));
-    const char *const copied[] = {"index", "config", "shallow", "info/exclude", "info/attributes"};
+    const char *const copied[] = {"index", "config", "shallow", "packed-refs", "info/exclude", "info/attributes"};
     for (size_t i = 0; i < COUNT_OF(copied); i++)
         if (file_exists(path_join(&scratch, work->vault_path, copied[i])))
             TRY(disk_copy(from, to, copied[i], err));

@@ -30,11 +30,11 @@
 #define SCOPED_GIT(type, name) [[gnu::cleanup(release_##type)]] git_##type *name = nullptr
 #define SCOPED_GIT_BUFFER(name) [[gnu::cleanup(release_buffer)]] git_buf name = {}
 
+// clang-format off
 #define GIT_HANDLES(X)                                                                                                 \
-    X(commit)                                                                                                          \
-    X(config)                                                                                                          \
-    X(filter_list)                                                                                                     \
-    X(index) X(object) X(odb) X(odb_object) X(packbuilder) X(patch) X(reference) X(remote) X(repository) X(tree)
+    X(commit) X(config) X(filter_list) X(index) X(object) X(odb) X(odb_object) X(packbuilder) X(patch) X(reference)    \
+    X(reference_iterator) X(remote) X(repository) X(tree)
+// clang-format on
 #define DEFINE_RELEASE(type)                                                                                           \
     static inline void release_##type(git_##type **handle)                                                             \
     {                                                                                                                  \

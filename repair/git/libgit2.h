@@ -22,7 +22,8 @@
     X(odb_object_data) X(odb_object_free) X(odb_object_size) X(odb_read) X(odb_read_header) X(odb_write) X(oid_equal)  \
     X(oid_fmt) X(oid_fromstr) X(oid_is_zero) X(packbuilder_free) X(packbuilder_insert_commit)                          \
     X(packbuilder_insert_tree) X(packbuilder_new) X(packbuilder_set_threads) X(packbuilder_write) X(patch_free)        \
-    X(patch_from_buffers) X(patch_to_buf) X(reference_free) X(reference_lookup) X(reference_symbolic_target)           \
+    X(patch_from_buffers) X(patch_to_buf) X(reference_free) X(reference_iterator_free) X(reference_iterator_new)       \
+    X(reference_lookup) X(reference_name) X(reference_next) X(reference_symbolic_target) X(reference_target)           \
     X(remote_create_anonymous) X(remote_fetch) X(remote_free) X(remote_list) X(remote_lookup) X(remote_pushurl)        \
     X(remote_url) X(repository_commondir) X(repository_config) X(repository_free) X(repository_head_unborn)            \
     X(repository_init) X(repository_is_bare) X(repository_is_shallow) X(repository_odb) X(repository_open)             \

@@ -188,17 +188,33 @@ static algal_status pack_tree(const vault *from, const char *folder, const git_o
     return ALGAL_OK;
 }
 
-/* Only the settings that decide what a file looks like on disk. */
+/* Only the settings that decide what a file looks like on disk, and whether it is ignored. */
 static algal_str vault_settings(algal_arena *arena, git_repository *git)
 {
     buffer text = {.arena = arena};
     buffer_add_cstr(&text, "[core]\n\trepositoryformatversion = 0\n");
     SCOPED_GIT(config, settings);
-    const char *const names[] = {"core.autocrlf", "core.eol"};
+    const char *const names[] = {"core.autocrlf", "core.eol", "core.excludesfile", "core.attributesfile"};
     for (size_t i = 0; i < COUNT_OF(names) && (settings || libgit2.repository_config(&settings, git) == 0); i++) {
         SCOPED_GIT_BUFFER(value);
         if (libgit2.config_get_string_buf(&value, settings, names[i]) == 0 && !strpbrk(value.ptr, "\n\"\\"))
-            buffer_printf(&text, "\t%s = %s\n", names[i] + strlen("core."), value.ptr);
+            buffer_printf(&text, "\t%s = \"%s\"\n", names[i] + strlen("core."), value.ptr);
+    }
+    return buffer_str(&text);
+}
+
+/* As packed-refs, for checks that run `git describe` or compare with origin/main. Branches would invite a checkout. */
+static algal_str landmarks(algal_arena *arena, git_repository *git)
+{
+    buffer text = {.arena = arena};
+    SCOPED_GIT(reference_iterator, references);
+    if (libgit2.reference_iterator_new(&references, git) < 0)
+        return STR("");
+    for (git_reference *next; libgit2.reference_next(&next, references) == 0; libgit2.reference_free(next)) {
+        algal_str name = str_of(libgit2.reference_name(next));
+        const git_oid *target = libgit2.reference_target(next);
+        if (target && (str_starts_with(name, STR("refs/tags/")) || str_starts_with(name, STR("refs/remotes/"))))
+            buffer_printf(&text, "%s %s\n", name_of(target).hex, name.ptr);
     }
     return buffer_str(&text);
 }
@@ -211,6 +227,8 @@ algal_status vault_detach(const vault *from, const repo *source, const char *fol
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         TRY(durable_make_folder(path_join(&scratch, folder, parts[i]), err));
 
+    /* These are read first, so that none names an object that came too late to be kept. */
+    algal_str references = landmarks(&scratch, source->git);
     SCOPED_FD objects = -1;
     TRY(disk_open_folder(&objects, path_join(&scratch, folder, "objects"), err));
     keeper kept = {.to = objects, .copy_budget = COPY_BUDGET};
@@ -229,6 +247,7 @@ algal_status vault_detach(const vault *from, const repo *source, const char *fol
         {"config", vault_settings(&scratch, source->git)},
         {"shallow", cut_history ? str_format(&scratch, "%s\n", name_of(commit).hex)
                                 : read_small_file(&scratch, common, "shallow")},
+        {"packed-refs", kept.refused ? STR("") : references},
         {"info/exclude", read_small_file(&scratch, common, "info/exclude")},
         {"info/attributes", read_small_file(&scratch, common, "info/attributes")},
     };

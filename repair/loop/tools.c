@@ -204,7 +204,10 @@ static algal_status capture(const algal_json **out, repair_session *session, con
 static algal_status call_capture(algal_answer *out, void *context, const algal_json *inputs, const algal_call *call,
                                  algal_error *err)
 {
-    return capture(&out->output, context, inputs, call, err) ? session_suspend(out, context, err) : ALGAL_OK;
+    algal_status status = capture(&out->output, context, inputs, call, err);
+    if (status == ALGAL_BUDGET_EXHAUSTED)
+        error_hint(err, "the attempt is kept: remove what is too large from its checkout, and run the command again");
+    return status ? session_suspend(out, context, err) : ALGAL_OK;
 }
 
 /* ---- The host ---- */

@@ -146,6 +146,15 @@ test("a stale build product that nobody ignored cannot make a check pass", (t) =
   assert.equal(result.reason, "check-failed:make");
 });
 
+test("the checkout has the repository's tags, remote branches and own ignore file", (t) => {
+  const box = broken(t);
+  shell(box, "git tag -am One v1; git update-ref refs/remotes/origin/main HEAD");
+  shell(box, 'echo junk >".git/my #1"; git config core.excludesFile "$PWD/.git/my #1"');
+  const agent = scriptAgent("echo fixed | tee value junk");
+  box.repair("--check", "git describe && git diff origin/main", ...agent).expect(0);
+  assert.deepEqual(pathsOf(box.patch()), ["value"]);
+});
+
 test("a protected file is put back for the next attempt", (t) => {
   const box = broken(t);
   const agent = scriptAgent(
