@@ -1,6 +1,6 @@
 /*
  * A snapshot before and after each turn, and the difference kept in the store. The session's note is
- * `{open?:{turn,tree},turns:[{turn,changesRef,interrupted?,undone?}]}`, so that all of it survives a restart.
+ * `{open?:{turn,tree,atMs},turns:[{turn,changesRef,interrupted?,undone?}]}`, so that all of it survives a restart.
  */
 #include "repair/editor/internal.h"
 
@@ -86,13 +86,15 @@ static algal_status close_turn(change_set *out, algal_arena *arena, undo_state *
     const algal_json *open = JSON_GET(session_note(arena, session, NOTE), "open");
     object_name before;
     object_name after;
-    if (!object_name_parse(&before, json_str(JSON_GET(open, "tree"))))
+    uint64_t before_ms;
+    if (!object_name_parse(&before, json_str(JSON_GET(open, "tree"))) ||
+        !json_to_count(&before_ms, JSON_GET(open, "atMs")))
         return ALGAL_OK;
     algal_status status = connect(state, home, session, err);
     if (status == ALGAL_OK)
         status = snapshot_take(&after, state->camera, err);
     if (status == ALGAL_OK && strcmp(before.hex, after.hex) != 0)
-        status = snapshot_changes(out, arena, state->camera, before, after, err);
+        status = snapshot_changes(out, arena, state->camera, before, (int64_t)before_ms, after, err);
     if (status != ALGAL_OK) {
         *out = (change_set){};
         error_at(err, "this turn cannot be undone");
@@ -125,7 +127,8 @@ static algal_status open_turn(undo_state *state, const char *home, agent_turn *t
     object_name tree;
     TRY(connect(state, home, turn->session, err));
     TRY(snapshot_take(&tree, state->camera, err));
-    const algal_json *open = JSON_OBJECT(arena, MEMBER("turn", turn->number), MEMBER("tree", tree.hex));
+    const algal_json *open =
+        JSON_OBJECT(arena, MEMBER("turn", turn->number), MEMBER("tree", tree.hex), MEMBER("atMs", os_wall_ms()));
     TRY(session_set_note(turn->session, NOTE,
                          JSON_WITH(arena, session_note(arena, turn->session, NOTE), MEMBER("open", open)), err));
     state->turn_is_open = true;

@@ -5,6 +5,9 @@
 /* A snapshot's tree also lists what was ignored, under a name that sorts first and that no real file has. */
 static const algal_str ignored_list = STR_INIT("\1ignored");
 
+/* A file system's clock runs a little behind. */
+constexpr int64_t CLOCK_SLACK_MS = 50;
+
 struct snapshotter {
     repo *source;
     vault *store;
@@ -110,8 +113,32 @@ static bool is_covered(const listing *ignored, algal_str path)
     return false;
 }
 
+static bool any_is_gone(const listing *files, const char *root)
+{
+    EACH (file, *files) {
+        SCOPED_ARENA(scratch);
+        if (!file_exists(path_join(&scratch, root, str_cstr(&scratch, file->path))))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a file was written before the first snapshot, which nevertheless has no copy of it under any name. */
+static bool was_unseen(const listed *file, const listing *old, const char *root, int64_t before_ms)
+{
+    SCOPED_ARENA(scratch);
+    struct stat info;
+    if (lstat(path_join(&scratch, root, file->path.ptr), &info) != 0 ||
+        stamp_of(&info).modified_ns / 1'000'000 >= before_ms - CLOCK_SLACK_MS)
+        return false;
+    EACH (known, *old)
+        if (libgit2.oid_equal(&known->id, &file->id))
+            return false;
+    return true;
+}
+
 algal_status snapshot_changes(change_set *out, algal_arena *arena, snapshotter *camera, object_name before,
-                              object_name after, algal_error *err)
+                              int64_t before_ms, object_name after, algal_error *err)
 {
     SCOPED_ARENA(scratch);
     listing old;
@@ -119,11 +146,16 @@ algal_status snapshot_changes(change_set *out, algal_arena *arena, snapshotter *
     listing new;
     TRY(list_snapshot(&old, &ignored, &scratch, camera, before, err));
     TRY(list_snapshot(&new, nullptr, &scratch, camera, after, err));
-    /* A file that has merely stopped being ignored is not new, and an undo must not delete it. */
+    /* A file that has merely stopped being ignored, in place or by a move, is not new. An undo must not delete it. */
+    const char *root = camera->store->root;
+    bool may_have_moved = any_is_gone(&ignored, root);
     listing covered = {};
-    for (listing_pair pair = {.left_files = &old, .right_files = &new}; listing_pair_next(&pair);)
-        if (pair.right && (pair.left || !is_covered(&ignored, pair.right->path)))
+    for (listing_pair pair = {.left_files = &old, .right_files = &new}; listing_pair_next(&pair);) {
+        bool predates = !pair.left && (is_covered(&ignored, pair.right->path) ||
+                                       (may_have_moved && was_unseen(pair.right, &old, root, before_ms)));
+        if (pair.right && !predates)
             PUSH(&scratch, &covered, *pair.right);
+    }
     TRY(changes_between(out, arena, camera->store->objects, &old, &covered, err));
     out->raw = true;
     return ALGAL_OK;

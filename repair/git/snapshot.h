@@ -10,5 +10,6 @@ typedef struct snapshotter snapshotter;
 [[nodiscard]] algal_status snapshotter_open(snapshotter **out, algal_arena *arena, repo *source, const char *folder,
                                             algal_error *err);
 [[nodiscard]] algal_status snapshot_take(object_name *out, snapshotter *camera, algal_error *err);
+/* `before_ms` is the time of the first, by os_wall_ms. The working tree is still as the second saw it. */
 [[nodiscard]] algal_status snapshot_changes(change_set *out, algal_arena *arena, snapshotter *camera,
-                                            object_name before, object_name after, algal_error *err);
+                                            object_name before, int64_t before_ms, object_name after, algal_error *err);

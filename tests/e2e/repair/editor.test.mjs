@@ -45,6 +45,16 @@ test("a turn ends with all that it changed, and /undo reverses turn by turn arou
   assert.equal(describeGit(), before);
 });
 
+test("/undo does not delete the only copy of an ignored file that the turn moved", async (t) => {
+  const turn = [{ run: "mv .env settings; mv value renamed; echo new >new" }];
+  const { box, session } = await open(t, [turn], { ".gitignore": ".env\n", value: "kept\n" });
+  shell(box, "echo mine >.env; touch -d yesterday .env value");
+  await session.prompt("Move");
+  await session.prompt("/undo");
+  assert.deepEqual([box.read("settings"), box.read("value")], ["mine\n", "kept\n"]);
+  assert.deepEqual([box.exists("renamed"), box.exists("new")], [false, false]);
+});
+
 test("on a conflict /undo changes nothing and names the file", async (t) => {
   const { box, session } = await open(t, [[{ run: "echo agent | tee value list" }]]);
   await session.prompt("Edit");

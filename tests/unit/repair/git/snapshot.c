@@ -1,5 +1,6 @@
 #include "repair/git/snapshot.h"
 
+#include "kernel/os/system.h"
 #include "tests/unit/repair/git/fixture.h"
 
 static const char every_kind_before[] =
@@ -30,9 +31,10 @@ static change_set changes_made_by(algal_arena *into, repo *source, const char *s
     change_set changes;
     MUST(snapshotter_open(&camera, &arena, source, path_join(&arena, test_directory(), "kept"), &err));
     MUST(snapshot_take(&before, camera, &err));
+    int64_t before_ms = os_wall_ms();
     shell(&arena, script);
     MUST(snapshot_take(&after, camera, &err));
-    MUST(snapshot_changes(&changes, &arena, camera, before, after, &err));
+    MUST(snapshot_changes(&changes, &arena, camera, before, before_ms, after, &err));
     MUST(changes_decode(&changes, into, changes_encode(into, &changes), &err));
     return changes;
 }
