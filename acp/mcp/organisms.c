@@ -1,5 +1,6 @@
 #include "acp/mcp/organisms.h"
 
+#include "acp/agent/transcript.h"
 #include "kernel/run/callable.h"
 #include "kernel/run/run.h"
 
@@ -69,7 +70,13 @@ const algal_json *mcp_run_organism(algal_arena *arena, const algal_host *host, c
     const algal_json *result = nullptr;
     bool ran = run_entry(&result, arena, host, entry, arguments, &err) == ALGAL_OK;
     algal_str text = ran ? algal_json_text(arena, result) : algal_error_describe(arena, &err);
-    const algal_json *block = JSON_OBJECT(arena, MEMBER("type", "text"), MEMBER("text", text));
-    return JSON_OBJECT(arena, MEMBER("content", JSON_ARRAY(arena, block)), MEMBER("structuredContent", result),
+    json_items blocks = {};
+    PUSH(arena, &blocks, text_block(arena, text));
+    /* The result alone reads as a failure, which a model would try again. */
+    if (json_is_str(JSON_GET(JSON_GET(result, "error"), "message"), STR("suspended")))
+        PUSH(arena, &blocks,
+             text_block(arena, STR("The run is waiting, as for a person's approval. Do not call it again: tell the "
+                                   "user, who can carry it on with `algal resume` and its receiptDigest.")));
+    return JSON_OBJECT(arena, MEMBER("content", json_array_of(arena, blocks)), MEMBER("structuredContent", result),
                        MEMBER("isError", (bool)!json_is_true(JSON_GET(result, "ok"))));
 }

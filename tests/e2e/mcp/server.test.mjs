@@ -102,8 +102,9 @@ test("a gate goes to the client's user, and otherwise leaves a run that can be r
   });
   assert.deepEqual((await asking.callTool(params)).structuredContent.outputs, { result: "no" });
 
-  const { isError, structuredContent } = await (await connect(t, box)).callTool(params);
+  const { isError, content, structuredContent } = await (await connect(t, box)).callTool(params);
   assert.ok(isError);
+  assert.match(content[1].text, /waiting.*tell the user/);
   const responses = box.write("yes.json", { work: "yes" });
   assert.equal(box.ok(["resume", structuredContent.receiptDigest, "--responses", responses]).outcome, "complete");
 });
