@@ -20,10 +20,10 @@ static bool is_word(algal_str text, const char *punctuation)
 
 static algal_str host_named(algal_arena *arena, algal_str text)
 {
-    buffer lower = {.arena = arena};
-    for (size_t i = 0; i < text.len; i++)
-        buffer_add_char(&lower, (char)tolower((uint8_t)str_chars(text)[i]));
-    algal_str host = buffer_str(&lower);
+    char *lower = (char *)str_cstr(arena, text);
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((uint8_t)*at);
+    algal_str host = {lower, text.len};
     return str_is(host, "www.github.com") || str_is(host, "ssh.github.com") ? STR("github.com") : host;
 }
 

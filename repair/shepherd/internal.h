@@ -30,6 +30,7 @@ typedef struct shepherd {
     const store_lease *lease; /* once it is held */
     shepherd_config config;
     shepherd_state state;
+    const algal_json *saved; /* the state as the store has it, or nullptr */
 } shepherd;
 
 [[nodiscard]] algal_status shepherd_load(shepherd *out, algal_arena *arena, algal_store *store, algal_str name,
@@ -37,8 +38,8 @@ typedef struct shepherd {
 /* The same, once its lease has been had. That lasts as long as the arena. */
 [[nodiscard]] algal_status shepherd_hold(shepherd *out, algal_arena *arena, algal_store *store, algal_str name,
                                          const algal_cancel *cancel, algal_error *err);
-/* Commits the batch, which may be nullptr, and then the state. */
-[[nodiscard]] algal_status shepherd_save(const shepherd *self, store_batch *batch, algal_error *err);
+/* Commits the batch, which may be nullptr, and then the state if that has changed. */
+[[nodiscard]] algal_status shepherd_save(shepherd *self, store_batch *batch, algal_error *err);
 [[nodiscard]] algal_status shepherd_mailbox(mailbox_config *out, const shepherd *self, algal_error *err);
 
 /* The record, or nullptr, and its time. */

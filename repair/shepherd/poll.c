@@ -195,7 +195,8 @@ static int64_t earliest_affordable(int64_t *paid_ms, github_quota quota, int64_t
 {
     if (!quota.limit)
         return 0;
-    *paid_ms = later(*paid_ms, now_ms) + (quota.spent * HOUR_MS * 100 / (quota.limit * EARNED_PERCENT));
+    if (quota.spent)
+        *paid_ms = later(*paid_ms, now_ms) + (quota.spent * HOUR_MS * 100 / (quota.limit * EARNED_PERCENT));
     bool is_low = quota.spent && quota.remaining * 100 < quota.limit * RESERVED_PERCENT;
     return sooner(later(*paid_ms - ADVANCE_MS, is_low ? quota.reset_ms : 0), now_ms + HOUR_MS);
 }
@@ -255,19 +256,18 @@ static algal_status look_and_record(int64_t *out, poll_state *work, algal_error 
     if (status == ALGAL_OK) {
         TRY(record(work, evidence, err));
     } else {
+        /* The pages that were read are kept, and must not be taken for evidence that has been judged. */
         note_trouble(work, &trouble);
+        TRY(shepherd_save(&work->self, nullptr, err));
         EACH_MEMBER (answer, client->cache)
             PUSH(arena, &answers, *answer);
     }
     EACH (answer, client->kept)
         PUSH(arena, &answers, *answer);
     const algal_json *kept = json_object_of(arena, answers);
-    if (!client->cache || !algal_json_equal(kept, client->cache)) {
-        /* The state goes first: while the cache is unchanged, the evidence is taken to be. */
-        TRY(shepherd_save(&work->self, nullptr, err));
+    if (!client->cache || !algal_json_equal(kept, client->cache))
         batch_put(&work->batch, cache_key,
                   JSON_OBJECT(arena, MEMBER("contract", "algal.shepherd-cache.v1"), MEMBER("answers", kept)));
-    }
     *out = next_poll_time(work);
     if (client->limited)
         batch_put(&work->batch, hold_key(client),

@@ -75,21 +75,30 @@ static algal_status read_state(shepherd_state *out, const algal_json *record, al
     return reader.status;
 }
 
-algal_status shepherd_save(const shepherd *self, store_batch *batch, algal_error *err)
+static const algal_json *state_json(algal_arena *arena, const shepherd_state *state)
 {
-    const shepherd_state *state = &self->state;
+    return JSON_OBJECT(arena, MEMBER("contract", "algal.shepherd-state.v1"), MEMBER("episode", state->episode),
+                       MEMBER("sequence", state->sequence), MEMBER("evidenceRef", state->evidence),
+                       MEMBER("posted", state->posted), MEMBER("confirmed", state->confirmed),
+                       MEMBER("timer", state->timer), MEMBER("overdueAtMs", state->overdue_at_ms),
+                       MEMBER("trouble", state->trouble), MEMBER("failures", state->failures),
+                       MEMBER("restPaidAtMs", state->paid_ms[0]), MEMBER("graphqlPaidAtMs", state->paid_ms[1]));
+}
+
+algal_status shepherd_save(shepherd *self, store_batch *batch, algal_error *err)
+{
+    const algal_json *record = state_json(self->arena, &self->state);
     store_batch own = {.arena = self->arena};
     batch = batch ? batch : &own;
     batch->lease = self->lease;
-    batch_barrier(batch);
-    batch_put(batch, STATE_KEY(self->config.name),
-              JSON_OBJECT(self->arena, MEMBER("contract", "algal.shepherd-state.v1"), MEMBER("episode", state->episode),
-                          MEMBER("sequence", state->sequence), MEMBER("evidenceRef", state->evidence),
-                          MEMBER("posted", state->posted), MEMBER("confirmed", state->confirmed),
-                          MEMBER("timer", state->timer), MEMBER("overdueAtMs", state->overdue_at_ms),
-                          MEMBER("trouble", state->trouble), MEMBER("failures", state->failures),
-                          MEMBER("restPaidAtMs", state->paid_ms[0]), MEMBER("graphqlPaidAtMs", state->paid_ms[1])));
-    return store_commit(self->store, batch, err);
+    if (!self->saved || !algal_json_equal(record, self->saved)) {
+        batch_barrier(batch);
+        batch_put(batch, STATE_KEY(self->config.name), record);
+    }
+    if (batch->changes.count)
+        TRY(store_commit(self->store, batch, err));
+    self->saved = record;
+    return ALGAL_OK;
 }
 
 static algal_status check_name(algal_str name, algal_error *err)
@@ -110,8 +119,8 @@ algal_status shepherd_load(shepherd *out, algal_arena *arena, algal_store *store
         return FAIL_HINT(err, ALGAL_STORE_MISS, "`algal shepherd list` shows those that there are",
                          "there is no shepherd named %.*s", STR_ARG(name));
     TRY_AT(read_config(&out->config, arena, record, err), err, "the shepherd %.*s", STR_ARG(name));
-    TRY(store_read(&record, arena, store, STATE_KEY(name), err));
-    TRY_AT(read_state(&out->state, record, err), err, "the state of the shepherd %.*s", STR_ARG(name));
+    TRY(store_read(&out->saved, arena, store, STATE_KEY(name), err));
+    TRY_AT(read_state(&out->state, out->saved, err), err, "the state of the shepherd %.*s", STR_ARG(name));
     return ALGAL_OK;
 }
 

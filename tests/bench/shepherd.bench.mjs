@@ -61,7 +61,11 @@ for (const limit of [5000, 1000])
   });
 
 await withShepherd(30, async ({ box, hub, shepherd }) => {
-  for (let number = 2; number <= 200; number++) await shepherd("start", `o/r#${number}`);
+  const numbers = Array.from({ length: 199 }, (_, index) => index + 2).values();
+  const startSome = async () => {
+    for (const number of numbers) await shepherd("start", `o/r#${number}`);
+  };
+  await Promise.all(Array.from({ length: 4 }, startSome));
   const worker = box.start(["process", "work", "--dir", box.algalHome]);
   await waitUntil(() => hub.spent().graphql >= 200, "a poll of each", 300_000);
   const [, kib] = readFileSync(`/proc/${worker.pid}/status`, "utf8").match(/VmHWM:\s+(\d+)/);
