@@ -44,3 +44,9 @@ export function largeRepository(box, count) {
     input: input.join(""),
   });
 }
+
+/** libgit2 1.5 leaks PCRE2's match data when it searches the settings, as it does for remotes and extensions. */
+export function excuseLibgit2Leak(box) {
+  const known = `suppressions=${box.write("../known-leaks", "leak:libpcre2-8\n")}:print_suppressions=0`;
+  box.env.LSAN_OPTIONS = [box.env.LSAN_OPTIONS, known].filter(Boolean).join(":");
+}

@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { sandbox } from "../../support/algal.mjs";
-import { repository, scriptAgent, shell } from "../../support/repository.mjs";
+import { excuseLibgit2Leak, repository, scriptAgent, shell } from "../../support/repository.mjs";
 
 const FIX = scriptAgent("sed -i s/broken/fixed/ a/value");
 const CHECK = "grep -q fixed a/value && grep -q . b/data";
@@ -13,9 +13,7 @@ function make(t, script) {
   const box = sandbox(t);
   repository(box, { "a/value": "broken\n", "b/data": "data\n" });
   shell(box, `git commit -q --allow-empty -m second; git config uploadpack.allowFilter true; ${script}`);
-  // libgit2 1.5 leaks PCRE2's match data for each setting of a repository that has extensions.
-  const known = `suppressions=${box.write("../known-leaks", "leak:libpcre2-8\n")}:print_suppressions=0`;
-  box.env.LSAN_OPTIONS = [box.env.LSAN_OPTIONS, known].filter(Boolean).join(":");
+  excuseLibgit2Leak(box);
   return { box, cwd: box.path("../it") };
 }
 

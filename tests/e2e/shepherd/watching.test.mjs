@@ -8,7 +8,7 @@ import { describe, test } from "node:test";
 import { binary } from "../../support/algal.mjs";
 import { choose, openEditor, textOf } from "../../support/editor.mjs";
 import { refusal, sha, TOKEN } from "../../support/github.mjs";
-import { fingerprint, repository, scriptAgent, shell } from "../../support/repository.mjs";
+import { excuseLibgit2Leak, fingerprint, repository, scriptAgent, shell } from "../../support/repository.mjs";
 import { waitUntil } from "../../support/wait.mjs";
 import { setUp, URL_7 } from "./support.mjs";
 
@@ -22,6 +22,7 @@ function until(shepherd, reason, name = "pr") {
 
 /** A clone, and a pull request whose head only the remote has, and on which a job has failed. */
 function failingPull({ box, hub }) {
+  excuseLibgit2Leak(box);
   const base = repository(box, { value: "old\n" });
   const remote = `${box.home}/remote`;
   const script = "echo broken >value; git commit -qam break; git update-ref refs/pull/7/head HEAD; git rev-parse HEAD";
@@ -184,6 +185,7 @@ describe("watching", { concurrency: 4 }, () => {
     const { box, hub } = await setUp(t, null);
     hub.check("test", "success");
     const watch = () => box.runAsync(["shepherd", "watch"]);
+    excuseLibgit2Leak(box);
     repository(box, { a: "a" });
     shell(box, "git remote add origin git@github.com:me/r.git; git checkout -qb fix/a+b");
     assert.match((await watch()).expect(2).error.message, /no open pull request/);
