@@ -116,6 +116,9 @@ static void close_interrupted_turn(undo_state *state, const char *home, agent_se
 
 void undo_opened(void *context, agent_session *session)
 {
+    /* The open turn is running in another editor, which will close it. */
+    if (session->opened_mid_turn)
+        return;
     undo_state *state = state_of(session);
     SCOPED_LOCK(&state->lock);
     close_interrupted_turn(state, context, session);

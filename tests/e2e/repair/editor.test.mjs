@@ -73,6 +73,18 @@ test("a turn that a crash cut short can be undone after a restart", async (t) =>
   assert.equal(box.read("value"), "broken\n");
 });
 
+test("a second editor that opens the session does not cut the running turn's patch short", async (t) => {
+  const turn = [{ write: "first", text: "" }, { run: "until test -e .git/go; do sleep 0.02; done; touch second" }];
+  const { box, agent, session } = await open(t, [turn]);
+  const running = session.prompt("Edit");
+  await waitUntil(() => box.exists("first"));
+  await (await openEditor(t, box, { args: agent.flags })).loadSession(session.id);
+  box.write(".git/go", "");
+  await running;
+  await session.prompt("/undo");
+  assert.deepEqual([box.exists("first"), box.exists("second")], [false, false]);
+});
+
 test("outside a repository the turn works, and says that there is no undo", async (t) => {
   const { box, session } = await open(t, [[{ write: "value", text: "new\n" }]], null);
   assert.match((await session.prompt("Edit")).text, /no undo/);
