@@ -28,3 +28,7 @@ void undo_opened(void *context, agent_session *session);
 /* ---- repair.c ---- */
 
 agent_action repair_command;
+
+/* Writes changes to the person's tree, unless the session is read-only. */
+[[nodiscard]] algal_status apply_in_session(agent_turn *turn, repo *target, const change_set *changes,
+                                            algal_error *err);

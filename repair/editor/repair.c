@@ -191,7 +191,8 @@ static algal_status offer_patch(agent_turn *turn, const repair_status *status, a
                                               STR_ARG(status->name)));
         return ALGAL_OK;
     }
-    TRY_AT(changes_apply(target, &changes, err), err, "the repair %.*s was not applied", STR_ARG(status->name));
+    TRY_AT(apply_in_session(turn, target, &changes, err), err, "the repair %.*s was not applied",
+           STR_ARG(status->name));
     TRY(undo_remember(turn, &changes, err));
     session_say(turn->session,
                 str_format(arena, "Applied the repair `%.*s`. Nothing is committed, and `/undo` reverses it.",

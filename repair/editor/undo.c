@@ -76,6 +76,13 @@ algal_status undo_remember(agent_turn *turn, const change_set *changes, algal_er
     return keep(turn->session, JSON_OBJECT(turn->arena, MEMBER("turn", turn->number)), changes, err);
 }
 
+algal_status apply_in_session(agent_turn *turn, repo *target, const change_set *changes, algal_error *err)
+{
+    if (session_mode_verdict(turn->session, STR("edit")) == VERDICT_REFUSE)
+        return FAIL(err, ALGAL_CAPABILITY_DENIED, "the session is in read-only mode");
+    return changes_apply(target, changes, err);
+}
+
 /* Ends the turn that the note has open, whether it is this process's or one that a crash cut short. */
 static algal_status close_turn(change_set *out, algal_arena *arena, undo_state *state, const char *home,
                                agent_session *session, algal_error *err)
@@ -276,7 +283,7 @@ algal_status undo_command(void *context, agent_turn *turn, algal_error *err)
         return ALGAL_OK;
     }
     change_set reversed = changes_reversed(arena, &found.changes);
-    TRY_AT(changes_apply(state->source, &reversed, err), err, "turn %lu was not undone", found.number);
+    TRY_AT(apply_in_session(turn, state->source, &reversed, err), err, "turn %lu was not undone", found.number);
 
     json_items turns = {};
     EACH_ITEM (entry, JSON_GET(found.note, "turns"))

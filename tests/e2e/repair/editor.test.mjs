@@ -55,6 +55,14 @@ test("/undo does not delete the only copy of an ignored file that the turn moved
   assert.deepEqual([box.exists("renamed"), box.exists("new")], [false, false]);
 });
 
+test("in read-only mode /undo changes nothing", async (t) => {
+  const { box, session } = await open(t, [[{ write: "value", text: "new\n" }]]);
+  await session.prompt("Edit");
+  await session.request("session/set_mode", { modeId: "read-only" });
+  assert.match((await session.prompt("/undo")).text, /read-only/);
+  assert.equal(box.read("value"), "new\n");
+});
+
 test("on a conflict /undo changes nothing and names the file", async (t) => {
   const { box, session } = await open(t, [[{ run: "echo agent | tee value list" }]]);
   await session.prompt("Edit");
