@@ -30,7 +30,7 @@ typedef struct sifting {
     table newest_run;  /* by series */
     table newest_job;  /* by key */
     table uncancelled; /* by workflow and name, whatever the event */
-    table on_merge;    /* by name */
+    table on_merge;    /* by reporter and name */
 } sifting;
 
 const char *standing_name(standing value)
@@ -90,6 +90,12 @@ static bool is_unfinished(const check_result *result)
     return result->standing == STANDING_RUNNING || result->standing == STANDING_HELD;
 }
 
+/* A result can stand in for a cancelled one only if its work was done. */
+static bool was_tried(const check_result *result)
+{
+    return result->standing != STANDING_CANCELLED && !json_is_str(JSON_GET(result->fact, "conclusion"), STR("skipped"));
+}
+
 /* A re-run keeps its id and gets a new start. */
 static bool run_is_newer(const workflow_run *a, const workflow_run *b)
 {
@@ -121,6 +127,11 @@ static void read_runs(sifting *all, const algal_json *facts)
     }
 }
 
+static algal_str reporter_of(algal_arena *arena, const check_result *result)
+{
+    return str_format(arena, "%.*s %" PRIu64, STR_ARG(result->kind), result->app_id);
+}
+
 /* Jobs replace each other within a series. Other Apps and statuses have only their names to go by. */
 static algal_str family_of(const sifting *all, const job *entry)
 {
@@ -129,7 +140,7 @@ static algal_str family_of(const sifting *all, const job *entry)
         return entry->run->series;
     if (all->runs.count && json_is_str(JSON_GET(result->fact, "app"), STR("github-actions")))
         return suite_key(all->arena, result->fact);
-    return str_format(all->arena, "%.*s %" PRIu64, STR_ARG(result->kind), result->app_id);
+    return reporter_of(all->arena, result);
 }
 
 static bool job_is_newer(const job *a, const job *b)
@@ -142,6 +153,11 @@ static bool job_is_newer(const job *a, const job *b)
 static algal_str twin_key(const sifting *all, const job *entry)
 {
     return STR_JOIN(all->arena, entry->run->workflow, STR("\n"), entry->result.name);
+}
+
+static algal_str merge_key(const sifting *all, const job *entry)
+{
+    return STR_JOIN(all->arena, reporter_of(all->arena, &entry->result), STR("\n"), entry->result.name);
 }
 
 static void read_jobs(sifting *all, const algal_json *facts)
@@ -158,16 +174,14 @@ static void read_jobs(sifting *all, const algal_json *facts)
         if (!*newest || job_is_newer(entry, *newest))
             *newest = entry;
         if (entry->on_merge)
-            table_put(&all->on_merge, all->arena, entry->result.name, entry);
+            table_put(&all->on_merge, all->arena, merge_key(all, entry), entry);
         if (!entry->run)
             continue;
         entry->result.workflow = entry->run->own.name;
         entry->run->has_jobs = true;
-        entry->run->explained |= entry->result.standing != STANDING_PASSED;
     }
     EACH (entry, all->jobs)
-        if (entry->run && entry->result.standing != STANDING_CANCELLED &&
-            table_get(&all->newest_job, entry->key) == entry)
+        if (entry->run && was_tried(&entry->result) && table_get(&all->newest_job, entry->key) == entry)
             table_put(&all->uncancelled, all->arena, twin_key(all, entry), entry);
 }
 
@@ -183,10 +197,21 @@ static bool awaits_replacement(const sifting *all, const job *entry)
     return newest != entry->run || !of_this_attempt;
 }
 
+static bool yields_to_merge(const sifting *all, const job *entry)
+{
+    return !entry->on_merge && table_get(&all->on_merge, merge_key(all, entry));
+}
+
+/* Two jobs of a workflow may share a name. Until their run is run again, neither is a newer result of the other. */
+static bool has_newer_result(const sifting *all, const job *entry)
+{
+    const job *newest = table_get(&all->newest_job, entry->key);
+    return newest != entry && !(entry->run && entry->run == newest->run && entry->run->attempt == 1);
+}
+
 static bool job_is_superseded(const sifting *all, const job *entry)
 {
-    if (table_get(&all->newest_job, entry->key) != entry ||
-        (!entry->on_merge && table_get(&all->on_merge, entry->result.name)))
+    if (has_newer_result(all, entry) || yields_to_merge(all, entry))
         return true;
     if (!entry->run || entry->result.standing == STANDING_PASSED || is_unfinished(&entry->result))
         return false;
@@ -201,8 +226,7 @@ static bool job_is_superseded(const sifting *all, const job *entry)
 static bool has_uncancelled_twin(const sifting *all, const workflow_run *run)
 {
     EACH (other, all->runs)
-        if (str_equal(other->workflow, run->workflow) && other->own.standing != STANDING_CANCELLED &&
-            run_is_newer(other, run))
+        if (str_equal(other->workflow, run->workflow) && was_tried(&other->own) && run_is_newer(other, run))
             return true;
     return false;
 }
@@ -239,10 +263,16 @@ check_results results_of(algal_arena *arena, const algal_json *evidence)
     read_runs(&all, JSON_GET(evidence, "runs"));
     read_jobs(&all, JSON_GET(evidence, "checks"));
     EACH (entry, all.jobs) {
-        if (!job_is_superseded(&all, entry))
+        bool counts = !job_is_superseded(&all, entry);
+        if (counts)
             PUSH(arena, &results.counted, entry->result);
-        else if (entry->result.standing != STANDING_PASSED)
-            results.some_superseded = true;
+        if (entry->result.standing == STANDING_PASSED)
+            continue;
+        results.some_superseded |= !counts;
+        /* A run's failure must not vanish along with a job that is left out. */
+        if (entry->run)
+            entry->run->explained |=
+                counts || entry->run->own.standing != STANDING_FAILED || yields_to_merge(&all, entry);
     }
     EACH (run, all.runs)
         if (run_counts(&all, run))

@@ -116,6 +116,50 @@ const CASES = [
     "review",
   ],
   [
+    "two jobs of one run share a name, and the earlier failed",
+    (hub) => {
+      const { run } = hub.workflow("CI", { test: "failure" });
+      hub.check("test", "success", { app: ACTIONS, check_suite: { id: run.id } });
+    },
+    "repair",
+    "check-failed:test",
+  ],
+  [
+    "a failed job passed when it was run again",
+    (hub) => {
+      const { run } = hub.workflow("CI", { test: "failure" }, { state: "success", run_attempt: 2 });
+      hub.check("test", "success", { app: ACTIONS, check_suite: { id: run.id } });
+    },
+    "review",
+  ],
+  [
+    "a run failed, and its only job that did not pass is excused",
+    (hub) => {
+      hub.workflow("CI", { test: "success" }, { event: "push" });
+      hub.workflow("CI", { test: "cancelled" }, { state: "failure" });
+    },
+    "repair",
+    "check-failed:CI",
+  ],
+  [
+    "a job was cancelled, and skipped on another event",
+    (hub) => {
+      hub.workflow("CI", { test: "skipped" }, { event: "push" });
+      hub.workflow("CI", { test: "cancelled" });
+    },
+    "blocked",
+    "check-cancelled:test",
+  ],
+  [
+    "a job failed, and a status of its name passed on the test merge",
+    (hub) => {
+      hub.workflow("CI", { test: "failure" });
+      hub.status("test", "success", { sha: sha(`merge ${hub.head}`) });
+    },
+    "repair",
+    "check-failed:test",
+  ],
+  [
     "a job was cancelled and nothing replaced it",
     (hub) => hub.workflow("CI", { test: "cancelled" }),
     "blocked",
