@@ -34,7 +34,8 @@ void fd_close_with(algal_arena *arena, int fd)
     arena_defer(arena, close_deferred, arena_copy(arena, &fd, sizeof fd));
 }
 
-algal_status durable_stage(const char **out, algal_arena *arena, int folder, algal_str bytes, algal_error *err)
+algal_status durable_stage(const char **out, algal_arena *arena, int folder, algal_str bytes, bool one_of_many,
+                           algal_error *err)
 {
     const char *name = STR_JOIN(arena, STR(STAGED_PREFIX), os_random_hex(arena, 12)).ptr;
     SCOPED_FD fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -46,7 +47,8 @@ algal_status durable_stage(const char **out, algal_arena *arena, int folder, alg
         return status;
     }
     /* With every file of a batch already on its way, the first sync commits them all and the rest find little to do. */
-    (void)sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (!one_of_many)
+        (void)sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     *out = name;
     return ALGAL_OK;
 }
@@ -55,6 +57,11 @@ algal_status durable_settle(int folder, const char *staged, algal_error *err)
 {
     SCOPED_FD fd = openat(folder, staged, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && fdatasync(fd) == 0 ? ALGAL_OK : FAIL_ERRNO(err, "cannot sync");
+}
+
+algal_status durable_settle_all(int folder, algal_error *err)
+{
+    return syncfs(folder) == 0 ? ALGAL_OK : FAIL_ERRNO(err, "cannot sync");
 }
 
 algal_status durable_publish(int folder, const char *staged, const char *name, bool replace, algal_error *err)
@@ -91,7 +98,7 @@ static algal_status replace_in(int folder, const char *name, algal_str bytes, al
 {
     SCOPED_ARENA(scratch);
     const char *staged;
-    TRY(durable_stage(&staged, &scratch, folder, bytes, err));
+    TRY(durable_stage(&staged, &scratch, folder, bytes, false, err));
     if (durable_settle(folder, staged, err) != ALGAL_OK ||
         durable_publish(folder, staged, name, true, err) != ALGAL_OK) {
         unlinkat(folder, staged, 0);

@@ -11,11 +11,14 @@
 /* Makes a folder and those above it, for their owner alone. */
 [[nodiscard]] algal_status durable_make_folder(const char *path, algal_error *err);
 
-/* Writes a new file in `folder`, starts it on its way to the disk, and gives its name, which begins with a dot. */
+/* Writes a new file in `folder` and gives its name, which begins with a dot. Unless it is `one_of_many`, which
+ * durable_settle_all will write together, it starts on its way to the disk. */
 [[nodiscard]] algal_status durable_stage(const char **out, algal_arena *arena, int folder, algal_str bytes,
-                                         algal_error *err);
+                                         bool one_of_many, algal_error *err);
 /* Waits until a staged file is on the disk. */
 [[nodiscard]] algal_status durable_settle(int folder, const char *staged, algal_error *err);
+/* Waits until all of the folder's file system is on the disk, which for hundreds of files is far quicker. */
+[[nodiscard]] algal_status durable_settle_all(int folder, algal_error *err);
 /* Gives a settled file its name. Without `replace`, a file that has the name already stays. */
 [[nodiscard]] algal_status durable_publish(int folder, const char *staged, const char *name, bool replace,
                                            algal_error *err);

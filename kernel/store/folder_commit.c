@@ -10,6 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* From this many changes on, one sync of the file system beats one for each file. */
+constexpr size_t BULK_CHANGES = 256;
+
 typedef struct staged_file {
     const char *name; /* nullptr when there is none, or it has been published */
     bool replaces;
@@ -24,6 +27,11 @@ typedef struct commit {
     str_list promised;   /* paths whose names are durable once those are synced */
     table seen;
 } commit;
+
+static bool is_bulk(const commit *work)
+{
+    return work->batch->changes.count >= BULK_CHANGES;
+}
 
 static bool is_first_sight(commit *work, algal_str tag, algal_str path)
 {
@@ -101,16 +109,19 @@ static algal_status stage(commit *work, const store_change *change, staged_file 
             return ALGAL_OK;
         file->replaces = held.ptr != nullptr;
     }
-    if (durable_stage(&file->name, work->arena, shelf, change->bytes, err) != ALGAL_OK)
+    if (durable_stage(&file->name, work->arena, shelf, change->bytes, is_bulk(work), err) != ALGAL_OK)
         return folder_blame(work->store, change->key, err);
     return ALGAL_OK;
 }
 
 static algal_status settle(commit *work, store_key key, const staged_file *file, algal_error *err)
 {
+    if (is_bulk(work) && !is_first_sight(work, STR("settle "), key.shelf))
+        return ALGAL_OK;
     SCOPED_FD shelf = -1;
     TRY(folder_open_shelf(&shelf, work->store, key.shelf, true, err));
-    return durable_settle(shelf, file->name, err) == ALGAL_OK ? ALGAL_OK : folder_blame(work->store, key, err);
+    algal_status status = is_bulk(work) ? durable_settle_all(shelf, err) : durable_settle(shelf, file->name, err);
+    return status == ALGAL_OK ? ALGAL_OK : folder_blame(work->store, key, err);
 }
 
 /* Takes the run of appends to one log that starts at `*index`, and leaves `*index` at its last. */
