@@ -49,7 +49,7 @@ typedef struct trial {
 /* Drops the kept calls, once the report is safe. */
 [[nodiscard]] algal_status lab_finish(lab *self, algal_error *err);
 
-/* Adds the `digest` to a report, and refuses one that is too large to be read again. */
+/* Adds the `digest` to a report and notes it in the store. One that is too large to be read again is refused. */
 [[nodiscard]] algal_status lab_seal(const algal_json **out, const lab *self, const algal_json *body, algal_error *err);
 
 /* ---- Verifying ---- */

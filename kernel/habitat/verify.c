@@ -2,9 +2,35 @@
 #include "kernel/habitat/lab.h"
 
 #include "kernel/base/excerpt.h"
+#include "kernel/store/store.h"
 
 constexpr size_t MAX_MISMATCHES = 32;
 constexpr size_t SHOWN_CHARACTERS = 80;
+
+/*
+ * Receipts cannot show that a case or a candidate was left out of a report, or relabelled. So a store notes each report
+ * that was made in it.
+ */
+static store_key note_key(algal_arena *arena, const algal_json *report)
+{
+    return RECORD_KEY("ext/reports", store_name_of(arena, algal_json_digest(report)));
+}
+
+/* A store with no notes at all was filled by other means, and is judged by its receipts alone. */
+static algal_status check_noted(json_items *mismatches, const lab *self, const algal_json *report, algal_error *err)
+{
+    store_key key = note_key(self->arena, report);
+    const algal_json *note;
+    str_list others = {};
+    TRY(store_read(&note, self->arena, self->host->store, key, err));
+    if (!note)
+        TRY(store_names(&others, self->arena, self->host->store, key.shelf, key.kind, err));
+    if (others.count)
+        PUSH(self->arena, mismatches,
+             JSON(self->arena, "its runs replay, but no such report was made in this store: something was left out, "
+                               "reordered or relabelled"));
+    return ALGAL_OK;
+}
 
 algal_status lab_seal(const algal_json **out, const lab *self, const algal_json *body, algal_error *err)
 {
@@ -13,7 +39,12 @@ algal_status lab_seal(const algal_json **out, const lab *self, const algal_json 
         return FAIL_HINT(err, ALGAL_BUDGET_EXHAUSTED, "use fewer cases, candidates or generations",
                          "the report would hold more than 1,000,000 JSON values");
     *out = json_seal(&(algal_digest){}, self->arena, body);
-    return ALGAL_OK;
+    if (self->is_checking)
+        return ALGAL_OK;
+    store_batch batch = {.arena = self->arena};
+    batch_create(&batch, note_key(self->arena, *out),
+                 JSON_OBJECT(self->arena, MEMBER("contract", "algal.report-note.v1")));
+    return store_commit(self->host->store, &batch, err);
 }
 
 static algal_str shown(algal_arena *arena, const algal_json *value)
@@ -78,6 +109,8 @@ algal_status lab_verify(lab_verdict *out, lab *self, const algal_json *report, l
         mismatches = lab_compare(arena, report, derived);
     else
         PUSH(arena, &mismatches, JSON(arena, algal_error_describe(arena, &cause)));
+    if (mismatches.count == 0)
+        TRY(check_noted(&mismatches, self, report, err));
     out->ok = mismatches.count == 0;
     out->json = JSON_OBJECT(arena, MEMBER("ok", out->ok), MEMBER("digest", JSON_GET(report, "digest")),
                             MEMBER("checkedReceipts", checker.trial_count),

@@ -1,13 +1,16 @@
 // Every value of a report is changed in turn, with the digests made to fit, and the verifier must refuse each.
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { test } from "node:test";
 import { sealed } from "../../support/canonical.mjs";
 import { forgeries, habitat } from "./support.mjs";
 
-/** These say what was asked, and not what happened: only the holdout's labels have no second record to be held to. */
+/** No receipt holds these; the last test shows that the store's note of the report does. */
 const LABELS = /holdout\.cases\.\d+\.id$/;
 
 function acceptedForgeries(box, command, report, seal) {
+  // Without the store's notes, only the receipts can give a forgery away.
+  rmSync(box.path(".algal/ext/reports"), { recursive: true, force: true });
   const accepts = (document) => {
     const { status } = box.run([...command, "-"], { input: JSON.stringify(seal(document)) });
     assert.ok([0, 1, 2].includes(status));
@@ -62,4 +65,31 @@ test("civilization", (t) => {
     acceptedForgeries(box, ["civ-verify", ...goals], population, (forged) => forged),
     [],
   );
+});
+
+test("a report that leaves something out or relabels it is refused, though all its runs replay", (t) => {
+  const box = habitat(t);
+  const report = box.ok(["foundry", "foundry.json"]);
+  const [passed, failed] = report.holdout.cases;
+  const holdout = (...cases) => ({ holdout: { passed: 1, total: cases.length, cases } });
+  const refused = (command, forged) =>
+    assert.match(
+      box.run([...command, box.write("forged.json", sealed(forged))]).expect(1).json.mismatches[0],
+      /left out/,
+    );
+  for (const change of [
+    holdout(passed),
+    holdout(passed, { ...failed, id: "other" }),
+    holdout(passed, { ...failed, expect: { team: "sales" } }),
+    { candidates: report.candidates.slice(1) },
+    { candidates: report.candidates.toReversed() },
+  ])
+    refused(["foundry", "verify"], { ...report, ...change });
+
+  const bench = box.ok(["bench", "bench.json", "--tools", "tools.json"]);
+  refused(["bench", "verify", "--tools", "tools.json"], {
+    ...bench,
+    systems: bench.systems.slice(0, 1),
+    pareto: ["guess"],
+  });
 });
