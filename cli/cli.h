@@ -38,6 +38,7 @@ typedef struct cli_command {
     const char *example;  /* whole command lines */
     const cli_option *const *options;
     const struct cli_command *subcommands; /* ends with `{}`; `run` may stand beside them */
+    const char *leading_option;            /* such as "--policy": it and its value may stand before the subcommand */
     algal_status (*run)(cli *app, algal_error *err);
     cli_topic topic; /* its heading in `algal --help` */
     bool home_store; /* the store defaults to $ALGAL_HOME; subcommands inherit this */

@@ -79,6 +79,14 @@ static algal_status follow(bool *followed, cli_path *path, const cli *app, algal
     return fail_usage(app, *path, word, names, err);
 }
 
+/* Whether argument `index` is `option`, or the value that follows it. */
+static bool belongs_to(const char *option, str_list arguments, size_t index)
+{
+    algal_str word = arguments.items[index];
+    return option && (str_is(str_take(word, str_find(word, STR("="))), option) ||
+                      (index && str_is(arguments.items[index - 1], option)));
+}
+
 /* Takes the command words out of `arguments`. Only the common options may stand among them. */
 static algal_status find_command(cli_path *path, const char **rest, const cli *app, str_list arguments,
                                  algal_error *err)
@@ -86,8 +94,9 @@ static algal_status find_command(cli_path *path, const char **rest, const cli *a
     bool among_commands = true;
     for (size_t i = 0; i < arguments.count; i++) {
         algal_str word = arguments.items[i];
-        bool is_common = str_is(word, "--dir") || str_starts_with(word, STR("--dir=")) || str_is(word, "--json") ||
-                         str_is(word, "--help") || str_is(word, "-h") || (i && str_is(arguments.items[i - 1], "--dir"));
+        const char *leading = path->count ? path->items[0]->leading_option : nullptr;
+        bool is_common = belongs_to("--dir", arguments, i) || belongs_to(leading, arguments, i) ||
+                         str_is(word, "--json") || str_is(word, "--help") || str_is(word, "-h");
         bool followed = false;
         if (among_commands && !str_starts_with(word, STR("-")) && !is_common)
             TRY(follow(&followed, path, app, word, err));
