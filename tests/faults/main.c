@@ -249,6 +249,13 @@ static algal_status try_fault(unsigned *out, world *all, const plan *chosen, siz
     return check_ending(all, err);
 }
 
+/* The plain build tries every call. A sanitized one is ten times slower and looks for other faults, so it samples. */
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t STRIDE = 5;
+#else
+constexpr size_t STRIDE = 1;
+#endif
+
 static algal_status follow(const plan *chosen, const char *root, algal_error *err)
 {
     static const char text[] = {
@@ -258,7 +265,7 @@ static algal_status follow(const plan *chosen, const char *root, algal_error *er
     const algal_manifest *manifest;
     TRY(manifest_parse_text(&manifest, &arena, (algal_str){text, sizeof text}, err));
     unsigned settlements = 0;
-    for (size_t at = 0;; at++) {
+    for (size_t at = 0;; at += STRIDE) {
         SCOPED_ARENA(attempt);
         world all = {&attempt, str_format(&attempt, "%s/store", root).ptr, .manifest = manifest};
         unsigned faults = 0;
