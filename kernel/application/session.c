@@ -71,7 +71,7 @@ static known_value *look_up(application *self, const algal_json *ref, const char
     const algal_json *value = nullptr;
     ATTEMPT(self, store_get(&value, self->arena, self->host->store, STORE_VALUES, digest_in(ref), self->err));
     REQUIRE(self, value, ALGAL_STORE_MISS, "%s %.*s is not in the store", what, TEXT(ref));
-    return value ? remember(self, ref, (known_value){value}) : nullptr;
+    return value ? remember(self, ref, (known_value){.value = value}) : nullptr;
 }
 
 const algal_json *app_get(application *self, const algal_json *ref, const char *kind)
