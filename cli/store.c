@@ -19,9 +19,19 @@ static algal_status read_lease_ms(int64_t *out, algal_error *err)
     return ALGAL_OK;
 }
 
+/* A folder of such a name would be a slip, and would put a password in every listing of its parent. */
+static bool is_meant_for_a_server(algal_str address)
+{
+    algal_str first = str_take(address, str_find(address, STR("/")));
+    return str_contains(address, STR("://")) || str_starts_with(address, STR("postgres:")) ||
+           str_starts_with(address, STR("postgresql:")) || str_contains(address, STR("password=")) ||
+           str_starts_with(address, STR("host=")) || str_starts_with(address, STR("dbname=")) ||
+           str_contains(str_drop(first, str_find(first, STR(":"))), STR("@"));
+}
+
 algal_status cli_open_store(algal_store **out, cli *app, const char *address, algal_error *err)
 {
-    if (!strstr(address, "://"))
+    if (!is_meant_for_a_server(str_of(address)))
         return algal_store_open_folder(out, app->arena, address, err);
     if (!postgres_is_url(str_of(address)))
         return FAIL(err, ALGAL_PARSE_FAILED, "a store is a folder, or a URL that begins with postgres://");
@@ -41,7 +51,9 @@ algal_status cli_store(algal_store **out, cli *app, algal_error *err)
 
 const char *cli_store_label(algal_arena *arena, const char *address)
 {
-    return strstr(address, "://") ? postgres_label(arena, str_of(address)).ptr : address;
+    if (postgres_is_url(str_of(address)))
+        return postgres_label(arena, str_of(address)).ptr;
+    return is_meant_for_a_server(str_of(address)) ? "unknown://..." : address;
 }
 
 void cli_hide_passwords(algal_error *err, str_list arguments)

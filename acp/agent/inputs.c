@@ -92,7 +92,9 @@ static algal_status give(input *target, agent_turn *turn, const algal_json *valu
                     STR_ARG(target->name), value->size, VALUE_MAX_BYTES);
     algal_digest named;
     if (target->port->type == ALGAL_PORT_REF && !target->port->many && !algal_digest_parse(&named, json_str(value))) {
-        TRY(store_put(turn->session->store, STORE_VALUES, value, err));
+        SCOPED_ARENA(scratch);
+        algal_store *store = store_open_view(&scratch, (store_view){turn->session->store, .incidental = true});
+        TRY(store_put(store, STORE_VALUES, value, err));
         value = JSON(turn->arena, algal_json_digest(value));
     }
     algal_status status = port_check(target->port, value, err);

@@ -21,6 +21,8 @@ bool postgres_url_is_plain(algal_str url)
 {
     algal_str rest = after_scheme(url);
     algal_str login = before(rest, STR("@"));
+    if (str_contains(before(rest, STR("?")), STR("password=")))
+        return false;
     return login.len == rest.len || !(str_contains(login, STR("/")) || str_contains(login, STR("?")) ||
                                       str_contains(str_drop(rest, login.len + 1), STR("@")));
 }

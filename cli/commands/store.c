@@ -87,7 +87,7 @@ static algal_status gc(cli *app, algal_error *err)
     algal_store *store;
     gc_report report;
     TRY(cli_number(&seconds, app, "older-than", 0, MAX_AGE_SECONDS, err));
-    gc_options options = {cli_flag(app, "dry-run"), cli_value(app, "older-than") != nullptr, (int64_t)seconds * 1000};
+    gc_options options = {cli_flag(app, "dry-run"), cli_flag(app, "all"), (int64_t)seconds * 1000};
     TRY(cli_store(&store, app, err));
     TRY(upkeep_gc(&report, store, options, err));
     if (!app->for_people)
@@ -111,8 +111,9 @@ static const cli_option copy_options[] = {
 };
 
 static const cli_option gc_flags[] = {
-    {"older-than", "SECONDS",
-     .help = "remove only what is this old, but also receipts, manifests and values that were stored on purpose"},
+    {"all",
+     .help = "also receipts, manifests and values that were stored on purpose, if nothing in the store names them"},
+    {"older-than", "SECONDS", .help = "only what was written at least this long ago"},
     {"dry-run", .help = "count, and remove nothing"},
     {},
 };

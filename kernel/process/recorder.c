@@ -130,7 +130,9 @@ static algal_status record_run(algal_receipt *out, recorder *self, algal_error *
 
     algal_host host = *work->host;
     host.store = store_open_view(
-        work->arena, (store_view){.base = host.store, .lease = work->lease, .on_failure = note_fault, .context = self});
+        work->arena,
+        (store_view){
+            .base = host.store, .lease = work->lease, .incidental = true, .on_failure = note_fault, .context = self});
     run_options options = {
         .args = intent->args,
         .checkpoint = intent->has_receipt ? &intent->receipt : nullptr,

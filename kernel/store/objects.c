@@ -46,6 +46,11 @@ algal_digest batch_add_object(store_batch *batch, store_space space, const algal
     return digest;
 }
 
+void batch_mark_incidental(store_batch *batch, algal_digest digest)
+{
+    batch_mark(batch, MARK_KEY(INCIDENTAL_SHELF, store_name_of(batch->arena, digest)));
+}
+
 algal_status store_put(algal_store *store, store_space space, const algal_json *object, algal_error *err)
 {
     TRY(json_check_bounds(object, err));

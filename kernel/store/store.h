@@ -75,6 +75,8 @@ typedef LIST(store_key) store_keys;
 #define LOG_KEY(shelf, name) ((store_key){STORE_LOG, STR(shelf), (name)})
 #define MARK_KEY(shelf, name) ((store_key){STORE_MARK, STR(shelf), (name)})
 
+#define INCIDENTAL_SHELF "ext/incidental"
+
 /* A digest as the name of an entry. */
 algal_str store_name_of(algal_arena *arena, algal_digest digest);
 store_key store_object_key(algal_arena *arena, store_space space, algal_digest digest);
@@ -142,6 +144,8 @@ void batch_change(store_batch *batch, store_action action, store_key key, algal_
 algal_digest batch_add_object(store_batch *batch, store_space space, const algal_json *object);
 /* `bytes` is borrowed until the commit. */
 algal_digest batch_add_blob(store_batch *batch, algal_str bytes);
+/* Notes that a value was stored only for the sake of a process, so that `store gc` may remove it with the process. */
+void batch_mark_incidental(store_batch *batch, algal_digest digest);
 void batch_create(store_batch *batch, store_key key, const algal_json *record);
 void batch_put(store_batch *batch, store_key key, const algal_json *record);
 void batch_append(store_batch *batch, store_key key, const algal_json *entry);
@@ -194,6 +198,7 @@ algal_store *store_open_overlay(algal_arena *arena, algal_store *base);
 typedef struct store_view {
     algal_store *base;
     const store_lease *lease; /* for the batches that name none */
+    bool incidental;          /* the values that are stored through it are marked so */
     /* Told of each read, with the absent view for a miss. May be nullptr. */
     void (*on_read)(void *context, store_key key, algal_str bytes);
     /* Told of each read or commit that fails. May be nullptr. */

@@ -44,9 +44,15 @@ static algal_status view_list(store_keys *out, algal_store *store, algal_arena *
 static algal_status view_commit(algal_store *store, const store_batch *batch, algal_error *err)
 {
     const store_view *view = view_of(store);
-    store_batch fenced = *batch;
-    if (!fenced.lease)
-        fenced.lease = view->lease;
+    SCOPED_ARENA(scratch);
+    store_batch fenced = {&scratch, batch->lease ? batch->lease : view->lease, .lazy = batch->lazy};
+    EACH (change, batch->changes) {
+        PUSH(&scratch, &fenced.changes, *change);
+        algal_digest digest;
+        if (view->incidental && change->action == STORE_ADD && str_is(change->key.shelf, "values") &&
+            digest_parse_hex(&digest, change->key.name))
+            batch_mark_incidental(&fenced, digest);
+    }
     return noted(view, view->base->backend->commit(view->base, &fenced, err), err);
 }
 

@@ -124,15 +124,16 @@ algal_status upkeep_copy(copy_report *out, algal_store *from, algal_store *to, a
     SCOPED_ARENA(scratch);
     pending_list stages[STAGE_COUNT] = {};
     TRY(check_idle(from, err));
+    TRY(entry_check_chains(from, err));
     TRY(plan(stages, out, &scratch, from, to, err));
     if (!out->copied && !out->present)
         return FAIL_HINT(err, ALGAL_STORE_MISS, "--dir names the store to copy", "%s holds nothing", from->location);
 
     /* Two copies at once would each add the same lines to a log, so logs are compared again under the lease. */
     store_lease *lease;
-    TRY(store_try_lease(&lease, &scratch, to, STR("upkeep"), 0, err));
+    TRY(store_try_lease(&lease, &scratch, to, STR("copy"), 0, err));
     if (!lease)
-        return FAIL(err, ALGAL_RECOVERY_BLOCKED, "another copy or gc is at work on %s", to->location);
+        return FAIL(err, ALGAL_RECOVERY_BLOCKED, "another copy is at work on %s", to->location);
     EACH (log, stages[LOGS]) {
         difference found;
         TRY(compare(&found, from, to, log->key, err));

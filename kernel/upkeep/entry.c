@@ -1,5 +1,7 @@
 #include "kernel/upkeep/entry.h"
 
+#include "kernel/process/process.h"
+
 bool entry_digest(algal_digest *out, store_key key)
 {
     bool is_object = key.kind == STORE_RECORD &&
@@ -62,4 +64,18 @@ algal_status entry_activity(store_activity *out, algal_store *store, algal_error
 {
     TRY(check_kept(store, err));
     return store->backend->upkeep->activity(out, store, err);
+}
+
+algal_status entry_check_chains(algal_store *store, algal_error *err)
+{
+    SCOPED_ARENA(arena);
+    str_list names;
+    TRY(process_names(&names, &arena, store, err));
+    EACH (name, names) {
+        SCOPED_ARENA(scratch);
+        process_state head;
+        if (str_is_id(*name))
+            TRY(process_find(&head, &scratch, store, *name, err));
+    }
+    return ALGAL_OK;
 }

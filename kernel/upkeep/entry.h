@@ -17,3 +17,6 @@ algal_status entry_blame(const algal_store *store, store_key key, algal_error *e
 /* Both refuse a store that is only in memory. */
 [[nodiscard]] algal_status entry_survey(store_entries *out, algal_arena *arena, algal_store *store, algal_error *err);
 [[nodiscard]] algal_status entry_activity(store_activity *out, algal_store *store, algal_error *err);
+
+/* Fails on the first process whose chain has a record or receipt missing or damaged. */
+[[nodiscard]] algal_status entry_check_chains(algal_store *store, algal_error *err);

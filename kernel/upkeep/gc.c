@@ -79,7 +79,7 @@ static algal_status sweep_journals(collector *self, algal_error *err)
 
 /*
  * What may go if nothing needs it, each after what names it: blobs, the records of processes, their receipts, and the
- * values that those pass around. A receipt that merely mentions another, as a listing does, has no claim on it.
+ * values that were stored for their sake. What a process merely used or mentioned is somebody else's.
  */
 static node_list find_candidates(collector *self)
 {
@@ -98,7 +98,7 @@ static node_list find_candidates(collector *self)
                                     : (node_list){};
             EACH (target, targets) {
                 bool is_own_receipt = owner->is_process_record && digest_equal(named->digest, owner->receipt);
-                if (!(*target)->may_go && (is_on(*target, "values") || (is_on(*target, "runs") && is_own_receipt))) {
+                if (!(*target)->may_go && ((*target)->is_incidental || (is_on(*target, "runs") && is_own_receipt))) {
                     (*target)->may_go = true;
                     PUSH(self->arena, &found, *target);
                 }
@@ -183,17 +183,18 @@ static algal_status sweep(collector *self, node_list candidates, algal_error *er
     return ALGAL_OK;
 }
 
-/* A note that an object is to be kept is of no use once the object has gone. */
-static algal_status sweep_notes(collector *self, algal_error *err)
+/* A note about an object is of no use once the object has gone. */
+static algal_status sweep_notes(collector *self, reference_list notes, store_kind kind, algal_str shelf,
+                                algal_error *err)
 {
     store_keys keys = {};
-    EACH (note, self->graph.kept) {
+    EACH (note, notes) {
         bool is_needed = false;
         node_list targets = graph_find(&self->graph, &note->digest);
         EACH (target, targets)
             is_needed = is_needed || (*target)->is_needed;
         if (!is_needed)
-            PUSH(self->arena, &keys, RECORD_KEY(KEPT_SHELF, store_name_of(self->arena, note->digest)));
+            PUSH(self->arena, &keys, (store_key){kind, shelf, store_name_of(self->arena, note->digest)});
     }
     return self->store->backend->upkeep->discard(NEW_ARRAY(self->arena, bool, keys.count), self->store, keys,
                                                  self->before_ms, err);
@@ -201,6 +202,8 @@ static algal_status sweep_notes(collector *self, algal_error *err)
 
 static algal_status collect(collector *self, algal_error *err)
 {
+    /* All that lies behind a missing record would look like garbage, and restoring the record would then be no cure. */
+    TRY(entry_check_chains(self->store, err));
     TRY(sweep_journals(self, err));
     TRY(graph_load(&self->graph, self->arena, self->store, self->before_ms, err));
     node_list candidates = find_candidates(self);
@@ -208,7 +211,8 @@ static algal_status collect(collector *self, algal_error *err)
     TRY(sweep(self, candidates, err));
     if (self->options.dry_run || !self->graph.nodes.count)
         return ALGAL_OK;
-    TRY(sweep_notes(self, err));
+    TRY(sweep_notes(self, self->graph.kept, STORE_RECORD, STR(KEPT_SHELF), err));
+    TRY(sweep_notes(self, self->graph.incidental, STORE_MARK, STR(INCIDENTAL_SHELF), err));
     return self->store->backend->upkeep->tidy(self->store, self->before_ms, err);
 }
 

@@ -30,10 +30,17 @@ static void scan(reference_list *out, algal_arena *arena, algal_str text)
     }
 }
 
+static reference_list *list_for(store_graph *graph, algal_str shelf)
+{
+    if (str_is(shelf, INCIDENTAL_SHELF))
+        return &graph->incidental;
+    return str_is(shelf, KEPT_SHELF) ? &graph->kept : &graph->roots;
+}
+
 static algal_status add_root(store_graph *graph, algal_store *store, store_key key, algal_error *err)
 {
     SCOPED_ARENA(scratch);
-    reference_list *list = str_is(key.shelf, KEPT_SHELF) ? &graph->kept : &graph->roots;
+    reference_list *list = list_for(graph, key.shelf);
     str_list pieces = {};
     if (key.kind != STORE_MARK)
         TRY(entry_read(&pieces, &scratch, store, key, err));
@@ -107,6 +114,11 @@ algal_status graph_load(store_graph *out, algal_arena *arena, algal_store *store
     EACH (entry, entries)
         if (entry_digest(&digest, entry->key))
             TRY(add_node(out, store, *entry, digest, err));
+    EACH (note, out->incidental) {
+        node_list marked = graph_find(out, &note->digest);
+        EACH (node, marked)
+            (*node)->is_incidental = str_is((*node)->entry.key.shelf, "values");
+    }
     return ALGAL_OK;
 }
 

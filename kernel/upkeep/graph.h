@@ -23,6 +23,7 @@ typedef struct graph_node {
     reference_list references;
     bool is_process_record;
     algal_digest receipt; /* of a process record; zero if it has none */
+    bool is_incidental;
     bool may_go;
     bool is_needed;
 } graph_node;
@@ -32,9 +33,10 @@ typedef LIST(graph_node *) node_list;
 typedef struct store_graph {
     algal_arena *arena;
     node_list nodes;
-    table by_digest;      /* of node_list: one digest may be in several spaces, and a receipt has two */
-    reference_list roots; /* from every entry that is not a node */
-    reference_list kept;  /* from KEPT_SHELF, which is not among the roots */
+    table by_digest;           /* of node_list: one digest may be in several spaces, and a receipt has two */
+    reference_list roots;      /* from every entry that is not a node */
+    reference_list kept;       /* from KEPT_SHELF, which is not among the roots */
+    reference_list incidental; /* from INCIDENTAL_SHELF, likewise */
 } store_graph;
 
 /* Reads the whole store. Whatever was written from `since_ms` on may be changing meanwhile. */

@@ -56,7 +56,7 @@ test("through kills, freezes, cut connections and crashes of the server, no writ
     await server.crash();
     await server.start();
   };
-  const collect = () => assert.equal(box.ok(["store", "gc", "--older-than", "0"]).removed, 0);
+  const collect = () => assert.equal(box.ok(["store", "gc", "--all"]).removed, 0);
 
   // One worker is caught inside a write, and kept frozen until the server has taken its lease.
   box.write("hold", "");

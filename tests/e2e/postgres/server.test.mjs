@@ -63,13 +63,20 @@ test("the password is in no output, however the URL is mistyped or misplaced", (
   assert.match(show(["runs", "--dir", `postgres://admin:x${secret}@${place}`], 2), /password authentication failed/);
   assert.match(show(["runs", "--dir", `${box.url}x`], 2), /does not exist/);
   const malformed = [`x@${secret}`, `x/${secret}`, `${secret}%zz`].map((password) => `admin:${password}@${place}`);
-  for (const rest of [...malformed, `${host}?password=${secret}@x`, `${place}?password=x&${secret}`])
+  for (const rest of [
+    ...malformed,
+    `${host}?password=${secret}@x`,
+    `${place}?password=x&${secret}`,
+    `${place}&password=${secret}`,
+  ])
     assert.match(show(["runs", "--dir", `postgres://${rest}`], 2), /URL is malformed/);
   show(["runs", "--dir", box.url.replace("postgres", "postgre")], 2);
   show(["runs", `--dri=${box.url}`], 2);
   show(["session", "show", "nope"], 2);
   for (const args of [[box.url], ["store", box.url], ["store", "get", box.url], ["run", box.url]]) show(args, 2);
   box.ok(["mailbox", "create", "a", "--dir", "folder"]);
+  for (const slip of [`host=127.0.0.1 password=${secret}`, `admin:${secret}@${place}`, box.url.replace("//", "/")])
+    assert.match(show(["store", "copy", "--dir", "folder", "--to", slip], 2), /begins with postgres:/);
   show(["store", "copy", "--dir", "folder", "--to", box.url], 0);
 });
 

@@ -7,12 +7,13 @@ import { sandbox } from "../../support/algal.mjs";
 import { canonical, digest } from "../../support/canonical.mjs";
 import { openEditor } from "../../support/editor.mjs";
 import { modelServer } from "../../support/model.mjs";
-import { organism } from "../../support/organisms.mjs";
+import { edge, exposing, organism } from "../../support/organisms.mjs";
 import { onBothStores, postgresForFile, sql, useStore } from "../../support/postgres.mjs";
 import {
   create,
   createWaiter,
   hex,
+  input,
   inspect,
   receiptOf,
   send,
@@ -121,14 +122,16 @@ storeTest("check names what is damaged or missing, and gc then removes nothing",
   const { ok, processes, problems } = box.ok(["store", "check"]);
   assert.deepEqual([ok, processes, problems], [true, 1, []]);
 
-  damage(box, "values", hex(ref), "2");
   damage(box, "runs", hex(receipt));
+  for (const command of [["gc"], ["copy", "--to", "copy"]])
+    assert.match(box.fails(["store", ...command]).message, /process p/);
+  damage(box, "values", hex(ref), "2");
   damage(box, "mailboxes/p/messages", "0".repeat(64));
   const found = box.run(["store", "check"]).expect(1).json.problems;
   assert.equal(found.length, 3);
   for (const part of [hex(ref), hex(receipt), 'mailbox "p"']) assert.ok(found.join().includes(part), part);
   const before = contents(box);
-  box.fails(["store", "gc", "--older-than", "0"]);
+  box.fails(["store", "gc", "--all"]);
   assert.equal(contents(box), before);
 });
 
@@ -140,11 +143,26 @@ storeTest(
     const model = await modelServer(t, "An answer.");
     box.write("args.json", { [echo({ a: "text" }).cells[0].id]: { a: "saved" } });
     const saved = digest(box.ok(["run", manifest, "--args", "args.json", "--write"]));
+    const cells = [input({ text: "text" }), { id: "keep", kind: "store" }];
+    const keeper = organism(
+      "keep",
+      cells,
+      [edge("in.text", "keep.data")],
+      exposing({ text: "in.text" }, { ref: "keep.ref" }),
+    );
+    const run = [
+      "run",
+      box.write("organisms/keep.algal.json", keeper),
+      "--args",
+      box.write("keep.json", { in: { text: "mine" } }),
+    ];
+    const { ref } = box.ok(run).cells.keep.outputs;
     const editor = await openEditor(t, box, { args: [...dir, ...model.flags] });
     const [gone, other] = [await editor.newSession(), await editor.newSession()];
     const attach = (text) => ({ type: "resource", resource: { uri: "file:///notes.txt", text: text.repeat(30_000) } });
     await gone.prompt("/echo SECRET");
-    await gone.prompt(`/echo ${saved}`);
+    assert.equal((await gone.prompt("/keep SECRET")).outcome, "complete");
+    for (const used of [saved, ref]) await gone.prompt(`/echo ${used}`);
     await gone.prompt([{ type: "text", text: "SECRET" }, attach("SECRET ")]);
     for (const session of [gone, other]) await session.prompt([{ type: "text", text: "Read." }, attach("SHARED ")]);
     await collect(box);
@@ -158,6 +176,7 @@ storeTest(
     assert.match(contents(box), /SHARED/);
     assert.equal((await other.prompt("/verify")).outcome, "complete");
     box.ok(["verify", saved]);
+    assert.equal(box.ok(["store", "get", ref]), "mine");
     box.ok(["store", "check"]);
   },
 );
@@ -185,10 +204,10 @@ storeTest(
     const isStored = () => box.ok(["store", "has", ref]).ok;
     await collect(box);
     assert.doesNotMatch(contents(box), /LOOSE|ORPHAN/);
-    box.ok(["store", "gc", "--older-than", "3600"]);
+    box.ok(["store", "gc", "--all", "--older-than", "3600"]);
     assert.ok(isStored());
 
-    await collect(box, ["--older-than", "0"]);
+    await collect(box, ["--all"]);
     assert.ok(!isStored());
     const left = contents(box);
     for (const text of [...blobs.slice(0, -1), outer, "SEALED"]) assert.ok(left.includes(text), text);
@@ -199,15 +218,15 @@ storeTest("what was written, or written again, since work began waits until that
   const put = (text) => box.ok(["store", "put", "-"], { input: JSON.stringify(text) }).ref;
   const isStored = (ref) => box.ok(["store", "has", ref]).ok;
   const [old, renewed] = ["old", "renewed"].map(put);
-  await waitUntil(() => box.ok(["store", "gc", "--older-than", "0", "--dry-run"]).removed === 2);
+  await waitUntil(() => box.ok(["store", "gc", "--all", "--dry-run"]).removed === 2);
   const kill = await hangInWrite(box, "p");
   const fresh = put("fresh");
   put("renewed");
-  assert.equal(box.ok(["store", "gc", "--older-than", "0"]).deferred, 2);
+  assert.equal(box.ok(["store", "gc", "--all"]).deferred, 2);
   assert.deepEqual([old, renewed, fresh].map(isStored), [false, true, true]);
 
   await kill();
-  await collect(box, ["--older-than", "0"]);
+  await collect(box, ["--all"]);
   assert.deepEqual([renewed, fresh].map(isStored), [false, false]);
   assert.equal(box.ok(["process", "journal", "p"]).header.intent, inspect(box, "p").digest);
 });
@@ -231,7 +250,7 @@ test("gc clears what killed writes left in the store, and touches nothing else i
   const exists = (name) => box.exists(`.algal/${name}`);
   await collect(box);
   assert.ok(exists("ext/journals/p.1.log"));
-  await collect(box, ["--older-than", "0"]);
+  await collect(box, ["--all"]);
   assert.deepEqual([...abandoned, "ext/journals/p.1.log"].filter(exists), []);
   assert.ok([...foreign, "values/.tmp-new", "ext/journals/p.2.log"].every(exists));
   box.ok(["process", "verify", "p"]);
