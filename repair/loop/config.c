@@ -51,12 +51,13 @@ static const algal_json *list_json(algal_arena *arena, str_list list)
 const algal_json *request_json(algal_arena *arena, const repair_request *request, const repo *source,
                                const char *subfolder)
 {
-    return JSON_OBJECT(
-        arena, MEMBER("repository", repo_root(source)), MEMBER("subfolder", subfolder),
-        MEMBER("rev", request->revision), MEMBER("task", request->task), MEMBER("setup", request->setup),
-        MEMBER("checks", list_json(arena, request->checks)), MEMBER("carry", list_json(arena, request->carry)),
-        MEMBER("protect", list_json(arena, request->protect)),
-        MEMBER("allowEdit", list_json(arena, request->allow_edit)), MEMBER("attempts", request->attempts));
+    return JSON_OBJECT(arena, MEMBER("repository", repo_root(source)), MEMBER("subfolder", subfolder),
+                       MEMBER("rev", request->revision), MEMBER("task", request->task), MEMBER("setup", request->setup),
+                       MEMBER("checks", list_json(arena, request->checks)),
+                       MEMBER("carry", list_json(arena, request->carry)),
+                       MEMBER("protect", list_json(arena, request->protect)),
+                       MEMBER("allowEdit", list_json(arena, request->allow_edit)),
+                       MEMBER("attempts", request->attempts), MEMBER_IF(request->from_fork, "fork", true));
 }
 
 const algal_json *config_json(algal_arena *arena, const algal_json *request, algal_str name, const char *checkout,
@@ -106,6 +107,7 @@ algal_status config_read(repair_config *out, algal_arena *arena, const algal_jso
         .protect = read_texts(arena, AT(at, "protect")),
         .allow_edit = read_texts(arena, AT(at, "allowEdit")),
         .attempts = read_int(AT(at, "attempts"), 1, REPAIR_MAX_ATTEMPTS),
+        .from_fork = json_is_true(AT(at, "fork").value),
     };
     return reader.status;
 }

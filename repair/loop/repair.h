@@ -27,6 +27,7 @@ typedef struct repair_request {
     str_list protect;
     str_list allow_edit;
     uint64_t attempts;
+    bool from_fork;       /* the code is a stranger's, so its commands get no GitHub token */
     bool past_rejections; /* a made name passes over repairs that were rejected, and so tries afresh */
 } repair_request;
 

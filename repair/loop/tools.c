@@ -1,6 +1,7 @@
 /* The host tools of the repair organism. Checks and capture touch only our own checkout, so both are safe to repeat. */
 #include "repair/loop/internal.h"
 
+#include "adapters/github/login.h"
 #include "kernel/base/text.h"
 #include "kernel/manifest/ports.h"
 #include "kernel/os/file.h"
@@ -88,6 +89,7 @@ typedef struct trial {
     store_batch outputs;
     algal_str failure; /* the first */
     const char *advice;
+    const char *const *env;
 } trial;
 
 static algal_status run_command(const algal_json **out, trial *state, algal_str command, bool is_setup,
@@ -96,7 +98,7 @@ static algal_status run_command(const algal_json **out, trial *state, algal_str 
     const algal_call *call = state->call;
     algal_arena *arena = call->arena;
     check what = {text_head(command, MAX_NAME_BYTES),
-                  {CHILD_SHELL(command.ptr), .cwd = state->folder},
+                  {CHILD_SHELL(command.ptr), .cwd = state->folder, .env = state->env},
                   call->timeout_ms,
                   KEPT_OUTPUT_BYTES,
                   FLOOD_BYTES};
@@ -130,7 +132,8 @@ static algal_status run_checks(const algal_json **out, repair_session *session, 
     TRY(session_checkout(&work, session, err));
     TRY(checkout_reset(work, tree, call->host->cancel, err));
 
-    trial state = {call, path_join(arena, checkout_path(work), session->config.subfolder), .outputs = {.arena = arena}};
+    trial state = {call, path_join(arena, checkout_path(work), session->config.subfolder), .outputs = {.arena = arena},
+                   .env = asked->from_fork ? github_token_variables : nullptr};
     const algal_json *setup = nullptr;
     if (asked->setup.ptr)
         TRY(run_command(&setup, &state, asked->setup, true, err));

@@ -111,6 +111,7 @@ algal_status handoff_prepare(repair_request *request, algal_arena *arena, const 
     if (!object_name_parse(&fetch.commit, json_str(head)))
         return FAIL(err, ALGAL_PARSE_FAILED, "the verdict names no commit");
     request->revision = str_cstr(arena, json_str(head));
+    request->from_fork = from->from_fork;
     request->task = task_of(arena, from, request->task);
 
     str_list own_urls = {};

@@ -289,10 +289,11 @@ describe("repairing", { concurrency: 4 }, () => {
     const session = await editor.loadSession(id);
     const [offer] = await waitUntil(() => textOf(editor.updates(id)).match(/\/repair from-shepherd=\S+/));
     assert.match(textOf(editor.updates(id)), /\*\*repair\*\*.*value is not fixed/s);
-    const repair = () => session.prompt(`${offer} check="grep -q fixed value"`);
+    const repair = () => session.prompt(`${offer} check="env >${box.home}/ran; grep -q fixed value"`);
     assert.match((await repair()).text, /nothing of the fork was fetched or run/);
     editor.handlers["session/request_permission"] = (request) =>
       choose(/Apply/.test(request.toolCall.title) ? "decline" : "allow")(request);
     assert.match((await repair()).text, /algal repair patch/);
+    assert.ok(!box.read(`${box.home}/ran`).includes(TOKEN));
   });
 });
