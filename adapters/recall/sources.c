@@ -135,5 +135,6 @@ algal_status index_documents(document_walk *walk, const char *folder, algal_erro
     algal_str top = str_of(repository_of(arena, real));
     confined_path start;
     TRY(path_confine(&start, arena, (str_list){&top, 1, 1}, str_of(real), err));
-    return walk_folder(&(walker){.recursive = true, .visit = visit, .context = &self}, &start, err);
+    walker how = {.recursive = true, .visit = visit, .context = &self, .ignore_files = walk->ignore_files};
+    return walk_folder(&how, &start, err);
 }

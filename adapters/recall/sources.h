@@ -9,6 +9,7 @@ typedef struct document_walk {
     algal_arena *arena;
     index_update *update;
     const char *store_folder; /* left out, if it is within the folder */
+    str_list ignore_files;    /* Git's, other than .gitignore files */
     str_list skipped;         /* filled in: the files that are too large, unreadable or not UTF-8 */
 } document_walk;
 

@@ -2,7 +2,9 @@
 #include "cli/output.h"
 #include "cli/recall.h"
 #include "kernel/memory/words.h"
+#include "kernel/os/file.h"
 #include "kernel/store/store.h"
+#include "repair/git/repo.h"
 
 constexpr int64_t WAIT_MS = 600'000;
 
@@ -13,6 +15,17 @@ static void show(index_totals totals, str_list skipped)
                 skipped.items[0].ptr);
     cli_say(stdout, STYLE_PLAIN, "%zu passages from %zu sources", totals.chunks, totals.sources);
     cli_say(stdout, STYLE_DIM, "  %zu embedded, %zu reused\n", totals.embedded, totals.chunks - totals.embedded);
+}
+
+static algal_status add_folder(document_walk *walk, cli *app, const char *folder, algal_error *err)
+{
+    SCOPED_ERROR(unreadable);
+    repo *source = nullptr;
+    if (file_is_folder(folder) && repo_find(&source, app->arena, folder, &unreadable) != ALGAL_OK)
+        cli_say(stderr, STYLE_WARN, "only .gitignore files are followed: %.*s\n", STR_ARG(unreadable.message));
+    if (source)
+        walk->ignore_files = repo_ignore_files(app->arena, source);
+    return index_documents(walk, folder, err);
 }
 
 static algal_status build_index(cli *app, algal_error *err)
@@ -32,7 +45,7 @@ static algal_status build_index(cli *app, algal_error *err)
     if (cli_values(app, "docs").count > 1)
         return FAIL(err, ALGAL_PARSE_FAILED, "--docs takes one folder: name the one that holds them all");
     if (cli_value(app, "docs"))
-        TRY(index_documents(&walk, cli_value(app, "docs"), err));
+        TRY(add_folder(&walk, app, cli_value(app, "docs"), err));
     TRY(index_store(walk.update, store, err));
     TRY(index_commit(&totals, walk.update, err));
     if (app->for_people) {

@@ -1,5 +1,7 @@
 #include "repair/git/internal.h"
 
+#include <stdlib.h>
+
 static void close_repository(void *git)
 {
     libgit2.repository_free(git);
@@ -71,6 +73,32 @@ const char *repo_root(const repo *source)
 const char *repo_git_directory(const repo *source)
 {
     return source->git_directory;
+}
+
+static const char *user_ignore_file(algal_arena *arena, const repo *source)
+{
+    SCOPED_GIT(config, settings);
+    SCOPED_GIT_BUFFER(chosen);
+    if (libgit2.repository_config(&settings, source->git) == 0 &&
+        libgit2.config_get_path(&chosen, settings, "core.excludesfile") == 0)
+        return path_join(arena, source->root, str_cstr(arena, str_of(chosen.ptr)));
+    algal_str folder = str_of(getenv("XDG_CONFIG_HOME"));
+    if (!folder.len)
+        folder = STR_JOIN(arena, str_of(getenv("HOME")), STR("/.config"));
+    return STR_JOIN(arena, folder, STR("/git/ignore")).ptr;
+}
+
+str_list repo_ignore_files(algal_arena *arena, const repo *source)
+{
+    const char *files[] = {user_ignore_file(arena, source), path_join(arena, source->common_directory, "info/exclude")};
+    str_list found = {};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        SCOPED_ERROR(missing);
+        const char *real;
+        if (path_resolve(&real, arena, files[i], &missing) == ALGAL_OK)
+            PUSH(arena, &found, str_of(real));
+    }
+    return found;
 }
 
 algal_status repo_resolve(object_name *out, repo *source, const char *revision, algal_error *err)

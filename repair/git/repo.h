@@ -26,6 +26,9 @@ typedef struct object_name {
 const char *repo_root(const repo *source);
 const char *repo_git_directory(const repo *source);
 
+/* The user's file of ignore rules and then the clone's `info/exclude`, if they exist, with no symbolic link. */
+str_list repo_ignore_files(algal_arena *arena, const repo *source);
+
 /* The commit that `revision` names. With nullptr it is HEAD, which is empty before the first commit. */
 [[nodiscard]] algal_status repo_resolve(object_name *out, repo *source, const char *revision, algal_error *err);
 

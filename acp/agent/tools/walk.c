@@ -127,6 +127,8 @@ algal_status walk_folder(const walker *how, const confined_path *start, algal_er
     if (!str_ends_with(top, STR("/")))
         top = STR_JOIN(&arena, top, STR("/"));
     const ignore_rule *rules = nullptr;
+    EACH (file, how->ignore_files)
+        rules = read_rules(&arena, rules, AT_FDCWD, file->ptr, 0);
     for (size_t len = 0; len < prefix.len; len += str_find(str_drop(prefix, len), STR("/")) + 1) {
         const char *file = STR_JOIN(&arena, top, str_take(prefix, len), STR(".gitignore")).ptr;
         rules = read_rules(&arena, rules, AT_FDCWD, file, len);

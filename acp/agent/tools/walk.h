@@ -18,7 +18,8 @@ typedef struct walker {
     /* Sets `*stop` to end the walk early. */
     algal_status (*visit)(bool *stop, void *context, const walk_entry *entry, algal_error *err);
     void *context;
-    str_list hidden; /* absolute paths to leave out */
+    str_list hidden;       /* absolute paths to leave out */
+    str_list ignore_files; /* rules for the whole tree, which later files and .gitignore files override */
 } walker;
 
 /* `start` is visited even if it is ignored itself, since it was asked for by name. */

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { globSync, rmSync, truncateSync } from "node:fs";
 import { test } from "node:test";
 import { sandbox } from "../../support/algal.mjs";
@@ -117,6 +118,28 @@ test("source files in any script are found, and what is ignored or secret is not
     Object.keys(texts),
   );
   for (const hit of found) assert.ok(hit.score > 0.35);
+});
+
+test("the clone's and the user's own ignore rules count, below those of .gitignore", (t) => {
+  const box = sandbox(t);
+  const git = (...args) => execFileSync("git", args, { cwd: box.dir, env: box.env });
+  const indexed = () => {
+    box.ok(INDEX);
+    return box
+      .ok(["search", "x"])
+      .hits.map(({ source }) => source.slice(4))
+      .sort();
+  };
+  for (const name of ["clone", "user", "chosen", "kept"]) box.write(`docs/${name}`, "x");
+  git("init", "-q");
+  box.env.XDG_CONFIG_HOME = `${box.home}/settings`;
+  box.write(`${box.home}/settings/git/ignore`, "user\n");
+  box.write(`${box.home}/ignore`, "chosen\n");
+  box.write(".git/info/exclude", "/docs/clone\nkept\n");
+  box.write(".gitignore", "!kept\n");
+  assert.deepEqual(indexed(), ["chosen", "kept"]);
+  git("config", "core.excludesFile", "~/ignore");
+  assert.deepEqual(indexed(), ["kept", "user"]);
 });
 
 test("a hit shows the text that matched, and a recall cell gets it or a stored value", (t) => {
