@@ -19,10 +19,18 @@ void fd_close(int *fd)
     *fd = -1;
 }
 
-algal_status fd_read_all(algal_str *out, algal_arena *arena, int fd, size_t limit, algal_error *err)
+/* What a regular file has left to read; 0 for anything else. */
+static size_t bytes_ahead(int fd)
 {
     struct stat info;
-    size_t expected = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+    off_t at = lseek(fd, 0, SEEK_CUR);
+    return at >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > at ? (size_t)(info.st_size - at)
+                                                                                          : 0;
+}
+
+algal_status fd_read_all(algal_str *out, algal_arena *arena, int fd, size_t limit, algal_error *err)
+{
+    size_t expected = bytes_ahead(fd);
     buffer bytes = {.arena = arena};
     while (expected <= limit && bytes.len <= limit) {
         /* One byte beyond the expected size lets the read that finds the end go without growing the buffer. */

@@ -34,11 +34,13 @@ static bool may_be_in_repository(algal_arena *arena, const char *folder)
 algal_status repo_find(repo **out, algal_arena *arena, const char *path, algal_error *err)
 {
     *out = nullptr;
+    /* A session outside any repository asks again at every turn, so looking must leave nothing in its arena. */
+    SCOPED_ARENA(scratch);
+    TRY(path_resolve(&path, &scratch, path, err));
+    if (!may_be_in_repository(&scratch, path))
+        return ALGAL_OK;
     repo *source = NEW(arena, repo);
     source->arena = arena;
-    TRY(path_resolve(&path, arena, path, err));
-    if (!may_be_in_repository(arena, path))
-        return ALGAL_OK;
     TRY(library_start(err));
     int code = libgit2.repository_open_ext(&source->git, path, 0, nullptr);
     if (code < 0)

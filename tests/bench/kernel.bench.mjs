@@ -2,12 +2,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { Annotation, END, START, StateGraph } from "@langchain/langgraph";
-import { built, sandbox } from "../support/algal.mjs";
+import { binary, built, sandbox } from "../support/algal.mjs";
 import { median, row, time } from "../support/bench.mjs";
 import { edge, exposing, organism } from "../support/organisms.mjs";
 import { readVectors, writeHost, writeOrganism } from "../support/vectors.mjs";
 
 const STEPS = 1000;
+const RUNS_A_SHELL = 20;
 
 /** An input, then `cells` in a row, each passing `value` to the next. */
 function chain(id, cells, extra) {
@@ -51,13 +52,15 @@ function timeLibrary({ manifest, modules, args, first }) {
   return { ms: median(samples), receipt };
 }
 
-/** From the spawn to the last byte of the receipt. */
+/** From the fork to the last byte of the receipt. A shell does the forking, which takes this large process 4 ms. */
 async function timeCommand(vector) {
   using box = sandbox();
   writeOrganism(box, vector);
   writeHost(box, vector.first);
   const args = ["run", "manifest.json", "--args", "args.json", "--responses", "responses.json", "--modules", "modules"];
-  return { ms: await time(() => box.run(args).expect(0), { runs: 41 }), receipt: box.ok(args) };
+  const loop = ["-ec", `for _ in $(seq ${RUNS_A_SHELL}); do "$@"; done`, "sh", binary, ...args];
+  const runAll = () => execFileSync("sh", loop, { cwd: box.dir, env: box.env, maxBuffer: Infinity });
+  return { ms: (await time(runAll, { runs: 5 })) / RUNS_A_SHELL, receipt: box.ok(args) };
 }
 
 // Spawning slows as this process grows, so ALGAL goes before LangGraph has run.
