@@ -1,5 +1,6 @@
 #include "adapters/github/log.h"
 
+#include "kernel/base/digest.h"
 #include "kernel/base/text.h"
 
 #include <ctype.h>
@@ -56,7 +57,11 @@ algal_str log_clean(algal_arena *arena, algal_str text, size_t max_bytes)
 algal_str log_clean_line(algal_arena *arena, algal_str text, size_t max_bytes)
 {
     buffer out = {.arena = arena};
-    add_clean(&out, text, max_bytes, true);
+    /* Checks are told apart by name, so two that differ only past the cut must stay different. */
+    constexpr size_t tag_room = 32;
+    add_clean(&out, text, text.len > max_bytes ? max_bytes - tag_room : max_bytes, true);
+    if (text.len > max_bytes)
+        buffer_printf(&out, " #%.16s", DIGEST_HEX(digest_of(text)));
     return buffer_str(&out);
 }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { hash } from "node:crypto";
 import { describe, test } from "node:test";
 import { ACTIONS, refusal, sha, TOKEN } from "../../support/github.mjs";
 import { shell } from "../../support/repository.mjs";
@@ -21,6 +22,15 @@ const CASES = [
     },
     "wait",
     "check-pending:CI",
+  ],
+  [
+    "two checks have names that differ only past the length that is kept, and the earlier failed",
+    (hub) => {
+      hub.check(`${"x".repeat(600)}a`, "failure");
+      hub.check(`${"x".repeat(600)}b`, "success");
+    },
+    "repair",
+    `check-failed:${"x".repeat(480)}… #${hash("sha256", `${"x".repeat(600)}a`).slice(0, 16)}`,
   ],
   [
     "two workflows have a job of one name, and the earlier failed",
