@@ -18,12 +18,17 @@ static const char *short_name(algal_arena *arena, algal_str text)
     return str_cstr(arena, str_take(str_of(DIGEST_HEX(digest_of(text))), FOLDER_NAME_LEN));
 }
 
+const char *recall_root(algal_arena *arena, const char *home, algal_str dir)
+{
+    if (str_contains(dir, STR("://")))
+        return path_join(arena, path_join(arena, home, "indexes"), short_name(arena, dir));
+    return path_join(arena, str_cstr(arena, dir), "semantic-index");
+}
+
 /* Each embedder has a folder, so that trying another does not throw away vectors that were paid for. */
 static const char *folder_of(algal_arena *arena, const recall_index *index, const char *home, algal_str dir)
 {
-    const char *root = str_contains(dir, STR("://"))
-                           ? path_join(arena, path_join(arena, home, "indexes"), short_name(arena, dir))
-                           : path_join(arena, str_cstr(arena, dir), "semantic-index");
+    const char *root = recall_root(arena, home, dir);
     algal_str model = STR_JOIN(arena, index->remote.base_url, STR(" "), index->remote.model);
     return path_join(arena, root, is_local(index) ? "local" : short_name(arena, model));
 }

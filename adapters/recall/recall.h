@@ -17,3 +17,6 @@ recall_index recall_read(const entry_source *source);
 embedder recall_embedder(const recall_index *index, const algal_call *call);
 
 extern const executor_kind recall_kind;
+
+/* The folder that holds the indexes of the store at `dir`, one for each embedder. */
+const char *recall_root(algal_arena *arena, const char *home, algal_str dir);

@@ -1,8 +1,10 @@
 #include "adapters/recall/sources.h"
 
 #include "acp/agent/tools/walk.h"
+#include "kernel/base/table.h"
 #include "kernel/base/text.h"
 #include "kernel/memory/words.h"
+#include "kernel/os/file.h"
 #include "kernel/os/system.h"
 #include "kernel/store/store.h"
 
@@ -16,10 +18,11 @@ constexpr uint64_t OBJECT_STAMP = 1;
 /* A file changed this lately could change again within the same tick of the file system's clock. */
 constexpr int64_t UNSETTLED_SECONDS = 2;
 
+static const char *const kinds[] = {[STORE_MANIFESTS] = "manifest", [STORE_VALUES] = "value", [STORE_RUNS] = "run"};
+
 static algal_status index_object(index_update *update, algal_store *store, store_space space, algal_digest digest,
                                  algal_error *err)
 {
-    static const char *const kinds[] = {[STORE_MANIFESTS] = "manifest", [STORE_VALUES] = "value", [STORE_RUNS] = "run"};
     SCOPED_ARENA(scratch);
     algal_str label = str_format(&scratch, "%s:%s", kinds[space], DIGEST_HEX(digest));
     algal_str text = {};
@@ -40,6 +43,49 @@ algal_status index_store(index_update *update, algal_store *store, algal_error *
         TRY(store_list(&digests, &scratch, store, spaces[i], err));
         EACH (digest, digests)
             TRY(index_object(update, store, spaces[i], *digest, err));
+    }
+    return ALGAL_OK;
+}
+
+/* Whether the index in `folder` has an object that the store no longer has. One that cannot be read may. */
+static algal_status holds_removed(bool *out, algal_store *store, const char *folder, algal_error *err)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(unreadable);
+    str_list labels = {};
+    *out = index_labels(&labels, &arena, folder, &unreadable) != ALGAL_OK;
+    for (store_space space = STORE_MANIFESTS; space <= STORE_RUNS; space++) {
+        digest_list stored;
+        table present = {};
+        TRY(store_list(&stored, &arena, store, space, err));
+        EACH (digest, stored)
+            table_put(&present, &arena, store_name_of(&arena, *digest), digest);
+        algal_str prefix = str_format(&arena, "%s:", kinds[space]);
+        EACH (label, labels) {
+            algal_str hex = *label;
+            *out |= str_strip_prefix(&hex, prefix) && !table_get(&present, hex);
+        }
+    }
+    return ALGAL_OK;
+}
+
+algal_status index_discard_outdated(size_t *out, algal_store *store, const char *root, algal_error *err)
+{
+    SCOPED_ARENA(arena);
+    str_list embedders;
+    store_lease *lease;
+    *out = 0;
+    TRY(folder_list(&embedders, &arena, root, err));
+    if (embedders.count)
+        TRY(store_lock(&lease, &arena, store, INDEX_LEASE, err));
+    EACH (name, embedders) {
+        const char *folder = path_join(&arena, root, name->ptr);
+        bool is_outdated = false;
+        if (file_is_folder(folder))
+            TRY(holds_removed(&is_outdated, store, folder, err));
+        if (is_outdated)
+            TRY(index_discard(folder, err));
+        *out += is_outdated;
     }
     return ALGAL_OK;
 }

@@ -3,7 +3,12 @@
 
 #include "kernel/memory/index.h"
 
+/* Whoever changes a store's indexes holds this. */
+#define INDEX_LEASE STR("semantic-index")
+
 [[nodiscard]] algal_status index_store(index_update *update, algal_store *store, algal_error *err);
+/* Discards each index under `root` that has the text of an object which the store no longer has, and counts them. */
+[[nodiscard]] algal_status index_discard_outdated(size_t *out, algal_store *store, const char *root, algal_error *err);
 
 typedef struct document_walk {
     algal_arena *arena;

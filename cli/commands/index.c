@@ -36,7 +36,7 @@ static algal_status build_index(cli *app, algal_error *err)
     store_lease *lease;
     TRY(cli_index(&index, &model, app, err));
     TRY(cli_store(&store, app, err));
-    TRY(store_try_lease(&lease, app->arena, store, STR("semantic-index"), WAIT_MS, err));
+    TRY(store_try_lease(&lease, app->arena, store, INDEX_LEASE, WAIT_MS, err));
     if (!lease)
         return FAIL(err, ALGAL_IO_FAILED, "another process is still updating the index");
 

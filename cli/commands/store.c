@@ -1,4 +1,6 @@
 #include "cli/store.h"
+#include "adapters/recall/recall.h"
+#include "adapters/recall/sources.h"
 #include "cli/host.h"
 #include "cli/listing.h"
 #include "cli/output.h"
@@ -90,6 +92,12 @@ static algal_status gc(cli *app, algal_error *err)
     gc_options options = {cli_flag(app, "dry-run"), cli_flag(app, "all"), (int64_t)seconds * 1000};
     TRY(cli_store(&store, app, err));
     TRY(upkeep_gc(&report, store, options, err));
+    size_t discarded = 0;
+    if (!options.dry_run)
+        TRY(index_discard_outdated(&discarded, store, recall_root(app->arena, app->home, str_of(app->dir)), err));
+    if (discarded)
+        cli_say(stderr, STYLE_WARN,
+                "The search index held removed text, so it went too. `algal index` makes it again.\n");
     if (!app->for_people)
         return cli_print(app,
                          JSON_OBJECT(app->arena, MEMBER("dryRun", options.dry_run), MEMBER("removed", report.removed),

@@ -55,3 +55,8 @@ typedef LIST(index_hit) hit_list;
 [[nodiscard]] algal_status index_search(hit_list *out, algal_arena *arena, const char *folder, embedder model,
                                         algal_str query, size_t k, algal_error *err);
 bool index_exists(algal_arena *arena, const char *folder);
+
+/* The labels of the sources that the index holds. They live as long as the arena. */
+[[nodiscard]] algal_status index_labels(str_list *out, algal_arena *arena, const char *folder, algal_error *err);
+/* Removes the index with every passage in it. */
+[[nodiscard]] algal_status index_discard(const char *folder, algal_error *err);

@@ -1,5 +1,8 @@
 /* Sources that have not changed keep their rows where they are. The others go into new segments. */
 #include "kernel/memory/index_files.h"
+#include "kernel/os/file.h"
+
+#include <unistd.h>
 
 constexpr size_t SEGMENT_ROWS = 4096;
 constexpr size_t MAX_SMALL_SEGMENTS = 8;
@@ -239,4 +242,25 @@ algal_status index_commit(index_totals *out, index_update *self, algal_error *er
         source->segment = source->rows ? places[source->segment] : 0;
     *out = self->totals;
     return catalogue_save(self->folder, &next, err);
+}
+
+algal_status index_labels(str_list *out, algal_arena *arena, const char *folder, algal_error *err)
+{
+    catalogue contents;
+    TRY(catalogue_open(&contents, arena, folder, err));
+    *out = (str_list){};
+    EACH (source, contents.sources)
+        PUSH(arena, out, catalogue_label(&contents, source));
+    return ALGAL_OK;
+}
+
+algal_status index_discard(const char *folder, algal_error *err)
+{
+    SCOPED_ARENA(scratch);
+    str_list files;
+    TRY(folder_list(&files, &scratch, folder, err));
+    EACH (file, files)
+        if (unlink(path_join(&scratch, folder, file->ptr)) != 0)
+            return FAIL_ERRNO(err, "cannot remove %s from %s", file->ptr, folder);
+    return ALGAL_OK;
 }

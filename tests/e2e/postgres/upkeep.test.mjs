@@ -135,6 +135,16 @@ storeTest("check names what is damaged or missing, and gc then removes nothing",
   assert.equal(contents(box), before);
 });
 
+storeTest("gc discards a search index only when it holds removed text", (box) => {
+  const dir = ["--dir", box.url ?? ".algal"];
+  box.ok(["store", "put", "-", ...dir], { input: '"the heron fishes at dawn"' });
+  box.ok(["index", ...dir]);
+  box.ok(["store", "gc", ...dir]);
+  assert.match(box.run(["search", "heron", ...dir]).expect(0).stdout, /heron fishes/);
+  assert.match(box.run(["store", "gc", "--all", ...dir]).expect(0).stderr, /search index/);
+  assert.doesNotMatch(box.run(["search", "heron", ...dir]).expect(1).stdout, /fishes/);
+});
+
 storeTest(
   "a deleted session's content goes, and what it shared with another or only mentioned stays",
   async (box, t) => {
