@@ -15,7 +15,9 @@ const ROUNDS = 20;
 const CELLS = ["first", "second"];
 // A command executor counts as a write. This one leaves its request in a file, with a single append.
 const HOLD = 'while [ -e hold ]; do touch "$PGAPPNAME"; sleep 0.02; done';
-const WRITE = ["--executor-cmd", `read -r request; printf '%s\\n' "$request" >>writes; ${HOLD}; echo '"done"'`];
+// A worker may be killed between starting it and sending the request, and then there is nothing to write.
+const READ = 'read -r request; [ -n "$request" ] || exit 1';
+const WRITE = ["--executor-cmd", `${READ}; printf '%s\\n' "$request" >>writes; ${HOLD}; echo '"done"'`];
 const WORK = ["process", "work", "--max-recoveries", "8", ...WRITE];
 
 const callOf = ({ cellId, context }) => `${context.inputs.name} ${cellId}`;
