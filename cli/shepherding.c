@@ -38,11 +38,7 @@ algal_status cli_hand_off(repair_request *request, cli *app, const repair_site *
     TRY(handoff_find(&from, app->arena, site->host->store, name, err));
     if (from.from_fork)
         TRY(consent_to_fork(app, &from, err));
-    TRY(handoff_prepare(request, app->arena, site, &from, err));
-    /* The repair keeps them from its checks, and this keeps them from the agent too. */
-    for (const char *const *variable = github_token_variables; from.from_fork && *variable; variable++)
-        unsetenv(*variable);
-    return ALGAL_OK;
+    return handoff_prepare(request, app->arena, site, &from, err);
 }
 
 static void tell(algal_str name, const shepherd_report *report, const algal_error *why)

@@ -420,7 +420,8 @@ struct algal_host {
     size_t module_count;
     algal_observer observer;
     const algal_cancel *cancel;
-    const char *workspace; /* where coding agents and commands work, in place of their own folder; or nullptr */
+    const char *workspace;       /* where coding agents and commands work, in place of their own folder; or nullptr */
+    const char *const *withheld; /* environment variables that those do not get, ending in nullptr; or nullptr */
     bool cache_effects;
     unsigned jobs;      /* how many independent model calls may run at once; 0 means 1 */
     int64_t timeout_ms; /* a limit on untimed executors and tools; 0 means none */

@@ -251,7 +251,8 @@ static algal_status start(opening *step, algal_error *err)
 {
     delegate *agent = step->agent;
     const delegate_program *program = agent->setup.program;
-    const child_command command = {.argv = program->argv, .cwd = agent->setup.cwd, .env = program->env};
+    const child_command command = {
+        .argv = program->argv, .cwd = agent->setup.cwd, .env = program->env, .withheld = agent->setup.withheld};
     if (child_start(&agent->process, step->arena, &command, err) != ALGAL_OK) {
         if (program->package)
             error_hint(err, "install it with `npm install -g %s`", program->package);

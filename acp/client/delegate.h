@@ -30,8 +30,9 @@ typedef struct delegate_setup {
     const algal_json *capabilities; /* ours */
     const algal_json *more_folders;
     const algal_json *mcp_servers;
-    algal_str instructions; /* to append to its system prompt */
-    algal_str session_id;   /* to restore; if that fails, the session is a new one */
+    algal_str instructions;      /* to append to its system prompt */
+    algal_str session_id;        /* to restore; if that fails, the session is a new one */
+    const char *const *withheld; /* as child_command has it */
 } delegate_setup;
 
 /*

@@ -152,7 +152,8 @@ static algal_status check_finished(const char *name, const delegate_turn *turn, 
 static delegate_setup setup_for(errand *job)
 {
     return (delegate_setup){&job->agent->program, job->task->workspace,
-                            .listener = {pass_update, answer_message, pass_notice, job}};
+                            .listener = {pass_update, answer_message, pass_notice, job},
+                            .withheld = job->call->host->withheld};
 }
 
 static algal_status work(coding_report *out, const coding_agent *agent, const coding_task *task, const algal_call *call,

@@ -129,7 +129,8 @@ algal_status xcb_run(xcb_outcome *out, algal_arena *arena, const xcb_choice *xcb
                              .out = {.head = task->max_envelope_bytes ? task->max_envelope_bytes : MAX_ENVELOPE_BYTES},
                              .err = {.tail = 4096}};
     child_result result;
-    algal_status started = child_run(&result, arena, &(child_command){argv, .cwd = task->workspace}, &options, err);
+    algal_status started = child_run(
+        &result, arena, &(child_command){argv, .cwd = task->workspace, .withheld = task->withheld}, &options, err);
     if (started != ALGAL_OK)
         return err->code = started == ALGAL_CANCELLED ? started : ALGAL_EFFECT_UNBOUND;
 
@@ -146,7 +147,8 @@ static algal_status work(coding_report *out, const coding_agent *agent, const co
                          algal_error *err)
 {
     xcb_outcome outcome;
-    xcb_task request = {task->prompt, task->workspace, call->timeout_ms, .cancel = call->host->cancel};
+    xcb_task request = {task->prompt, task->workspace, call->timeout_ms, .cancel = call->host->cancel,
+                        .withheld = call->host->withheld};
     algal_status status = xcb_run(&outcome, call->arena, &agent->xcb, &request, err);
     algal_str text = outcome.text.ptr ? outcome.text : STR("");
     *out = (coding_report){outcome.completion, outcome.envelope != nullptr, text, .last_message = text};

@@ -18,7 +18,8 @@ typedef struct xcb_task {
     const char *workspace;
     int64_t timeout_ms; /* as child_options has it */
     const algal_cancel *cancel;
-    size_t max_envelope_bytes; /* 0 for as much as xcb can print */
+    size_t max_envelope_bytes;   /* 0 for as much as xcb can print */
+    const char *const *withheld; /* as child_command has it */
 } xcb_task;
 
 typedef struct xcb_outcome {

@@ -80,6 +80,7 @@ static algal_status execute(algal_answer *out, void *context, const algal_reques
 {
     const command_executor *executor = context;
     child_command command = executor->command;
+    command.withheld = call->host->withheld;
     if (call->host->workspace)
         command.cwd = call->host->workspace;
     return command_exchange(out, &command, executor->timeout_ms, request->json, call, err);

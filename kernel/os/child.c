@@ -58,7 +58,7 @@ static char *const *build_environment(algal_arena *arena, const child_command *c
 {
     word_list variables = {};
     for (char **variable = environ; !command->empty_env && variable && *variable; variable++)
-        if (!is_changed(*variable, command->env))
+        if (!is_changed(*variable, command->env) && !is_changed(*variable, command->withheld))
             PUSH(arena, &variables, *variable);
     for (const char *const *change = command->env; change && *change; change++)
         if (strchr(*change, '=') && !is_changed(*change, change + 1))

@@ -13,6 +13,7 @@ typedef struct child_command {
     const char *cwd;         /* nullptr for ours */
     const char *const *env;  /* changes to our environment, ending in nullptr: `NAME=value` sets and `NAME` removes */
     bool empty_env;          /* the changes apply to an empty environment */
+    const char *const *withheld; /* further names to remove from ours, ending in nullptr */
 } child_command;
 
 /* The argv that hands `script` to the shell. It lives to the end of the enclosing block. */

@@ -139,7 +139,8 @@ algal_status job_record(job *work, algal_arena *arena, algal_store *store, const
 static job_ending run_xcb(job *work, algal_arena *arena, const algal_cancel *cancel)
 {
     const job_intent *intent = &work->intent;
-    xcb_task task = {intent->prompt, intent->workspace, intent->max_runtime_ms, cancel, intent->max_output_bytes};
+    xcb_task task = {intent->prompt, intent->workspace, intent->max_runtime_ms, cancel,
+                     .max_envelope_bytes = intent->max_output_bytes};
     SCOPED_ERROR(failure);
     xcb_outcome outcome;
     bool succeeded = xcb_run(&outcome, arena, &intent->xcb, &task, &failure) == ALGAL_OK;

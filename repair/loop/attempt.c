@@ -1,6 +1,7 @@
 /* `repair.agent.v1`: the one step that costs money and cannot be repeated. */
 #include "repair/loop/internal.h"
 
+#include "adapters/github/login.h"
 #include "kernel/base/text.h"
 #include "kernel/run/run.h"
 
@@ -57,9 +58,6 @@ static algal_status run_command(coding_report *out, const algal_executor *execut
     request.json = JSON_OBJECT(arena, MEMBER("contract", "algal.effect.v1"), MEMBER("cellId", request.cell_id),
                                MEMBER("kind", "agent"), MEMBER("prompt", request.prompt), MEMBER("budget", budget),
                                MEMBER("context", request.context), MEMBER("output", request.output));
-    algal_host host = *call.host;
-    host.workspace = task->workspace;
-    call.host = &host;
     call.max_output_bytes = VALUE_MAX_BYTES;
 
     algal_answer answer = {};
@@ -95,11 +93,18 @@ algal_status attempt_call(algal_answer *out, void *context, const algal_json *in
 
     session_progress(call, str_format(arena, "Attempt %zu of %lu", json_count(JSON_GET(state, "attempts")) + 1,
                                       session->config.asked.attempts));
+    /* An agent that works on a fork will run a stranger's code. */
+    algal_host host = *call->host;
+    host.workspace = task.workspace;
+    host.withheld = session->config.asked.from_fork ? github_token_variables : nullptr;
+    algal_call placed = *call;
+    placed.host = &host;
+
     SCOPED_ERROR(failure);
     coding_report report;
     algal_status status = executor_is_coding_agent(session->agent)
-                              ? coding_work(&report, session->agent, &task, call, &failure)
-                              : run_command(&report, session->agent, &task, *call, &failure);
+                              ? coding_work(&report, session->agent, &task, &placed, &failure)
+                              : run_command(&report, session->agent, &task, placed, &failure);
     if (status != ALGAL_OK && report.completion == ALGAL_NOT_RUN) {
         error_move(err, &failure);
         return session_suspend(out, session, err);

@@ -261,11 +261,13 @@ describe("repairing", { concurrency: 4 }, () => {
     hub.pull.head = { sha: hub.head, repo: { full_name: "stranger/r" } };
     await verdict();
     const check = `env >${box.home}/ran; grep -q fixed value`;
-    const command = ["repair", "run", "--from-shepherd", "pr", "--check", check, ...scriptAgent("echo fixed >value")];
+    const agent = scriptAgent(`env >${box.home}/agent; echo fixed >value`);
+    const command = ["repair", "run", "--from-shepherd", "pr", "--check", check, ...agent];
     assert.match(box.fails(command, "CAPABILITY_DENIED").message, /--trust-fork/);
     assert.equal(box.exists(`${box.home}/ran`), false);
     assert.equal(box.ok([...command, "--trust-fork"]).result.action, "review");
     assert.ok(!box.read(`${box.home}/ran`).includes(TOKEN));
+    assert.ok(!box.read(`${box.home}/agent`).includes(TOKEN));
   });
 
   test("/shepherd returns at once, posts the verdict even after a restart, and offers the repair", async (t) => {
