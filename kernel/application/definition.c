@@ -47,7 +47,7 @@ static const algal_json *look_up(application *self, const algal_json *refs, cons
 
 /* Datalog would take a misspelt relation for an empty one, and the query would be unknown for ever. */
 static void check_literal(application *self, const algal_json *literal, const algal_json *rules,
-                          const algal_json *relations)
+                          const algal_json *relations, bool in_rule)
 {
     const algal_json *name = GET(literal, "relation");
     const algal_json *arity = algal_json_get(relations, json_str(name));
@@ -57,6 +57,12 @@ static void check_literal(application *self, const algal_json *literal, const al
     REQUIRE(self, arity || is_derived, ALGAL_PARSE_FAILED, "there is no relation %.*s", TEXT(name));
     REQUIRE(self, !arity || json_count(GET(literal, "terms")) == count_in(arity) + 1, ALGAL_PARSE_FAILED,
             "%.*s takes %lu terms: its values, then the polarity", TEXT(name), count_in(arity) + 1);
+
+    /* A query that fixed the polarity would never see the evidence against it. A rule may choose one. */
+    const algal_json *polarity = json_item(GET(literal, "terms"), json_count(GET(literal, "terms")) - 1);
+    bool is_chosen = in_rule && (json_is_str(polarity, STR("supported")) || json_is_str(polarity, STR("opposed")));
+    REQUIRE(self, !arity || is_chosen || json_is(polarity, ALGAL_JSON_OBJECT), ALGAL_PARSE_FAILED,
+            "the last term of %.*s is its polarity: write {\"var\":\"polarity\"}", TEXT(name));
 }
 
 static const algal_json *build_rules(application *self, const algal_json *query, const algal_json *relations)
@@ -69,11 +75,11 @@ static const algal_json *build_rules(application *self, const algal_json *query,
         PUT(self, "query-program", MEMBER("rules", rules), COPY(query, "query"), MEMBER("limits", limits));
     const algal_json *stored = app_get(self, ref, nullptr);
     ATTEMPT(self, datalog_check_program(stored, self->err));
-    check_literal(self, GET(query, "query"), rules, relations);
+    check_literal(self, GET(query, "query"), rules, relations, false);
     EACH_ITEM (rule, rules) {
-        check_literal(self, GET(*rule, "head"), rules, relations);
+        check_literal(self, GET(*rule, "head"), rules, relations, true);
         EACH_ITEM (literal, GET(*rule, "body"))
-            check_literal(self, *literal, rules, relations);
+            check_literal(self, *literal, rules, relations, true);
     }
     return ref;
 }

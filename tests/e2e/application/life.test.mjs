@@ -220,6 +220,7 @@ test("bad input changes nothing and names its cause", (t) => {
     ["create", withRollout({ program: "absent.algal" }), /absent.algal/],
     ["create", withQuery({ relation: "pases", terms: [1, 2] }), /queries.green.*no relation pases/],
     ["create", withQuery({ relation: "passes", terms: ["tests"] }), /takes 2 terms/],
+    ["create", withQuery({ relation: "passes", terms: ["tests", "supported"] }), /last term of passes is its polarity/],
     ["propose", withRollout({ program: "rollout-better.algal" }), /needs cases/],
     ["propose", withRollout({ capabilities: ["mailbox-send"] }), /cannot gain a capability/],
     ["propose", { ...good, access: "external-write" }, /access and routes are fixed/],
