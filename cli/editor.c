@@ -103,16 +103,21 @@ static algal_str locate_failure(void *context, algal_arena *arena, const char *p
 
 algal_status cli_agent_table(agent_table *out, cli *app, algal_error *err)
 {
+    algal_store *store;
+    TRY(cli_store(&store, app, err));
+    TRY(cli_cancel_on_signal(app, err));
+    /* The agent's threads read a copy, so that the command is free to go on changing its own. */
+    app = arena_copy(app->arena, app, sizeof *app);
+
     host_source *source = NEW(app->arena, host_source);
     *out = (agent_table){
+        .store = store,
         .home_organisms = str_of(path_join(app->arena, app->home, "organisms")),
         .loader = cli_organism_loader(app),
         .load_host = load_host,
         .locate_failure = locate_failure,
         .context = source,
     };
-    TRY(cli_store(&out->store, app, err));
-    TRY(cli_cancel_on_signal(app, err));
     TRY(os_own_program(&out->program, app->arena, err));
     PUSH(app->arena, &out->own_folders, str_of(app->home));
     PUSH(app->arena, &out->own_folders, str_of(app->dir));
